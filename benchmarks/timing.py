@@ -1,0 +1,23 @@
+"""Timing and printing that all benchmarks share."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+
+def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_up: bool = True) -> dict[str, float]:
+    """Median seconds of each contender. They take turns, so that a slow moment hits all alike."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(rounds + warm_up):
+        for name, work in contenders.items():
+            started = time.perf_counter()
+            work()
+            seconds[name].append(time.perf_counter() - started)
+    return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A Markdown table, printed row by row as the measurements arrive."""
+    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)

@@ -1,0 +1,34 @@
+"""Where files go, and how to write one without ever leaving half of it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from cmsm.errors import CmsmError
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a scratch path, with the same ending, that becomes `path` only if the block succeeds."""
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(exist_ok=False)
+        try:
+            yield scratch
+            os.replace(scratch, target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise CmsmError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+
+def cache_folder() -> Path:
+    """Home of downloads and embeddings: `CMSM_CACHE`, else the user's cache folder."""
+    if chosen := os.environ.get("CMSM_CACHE"):
+        return Path(chosen)
+    import pooch
+
+    return Path(pooch.os_cache("cmsm"))
