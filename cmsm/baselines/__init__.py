@@ -1,0 +1,1 @@
+"""Rivals of the matrix-space models, behind one fit and predict interface."""

@@ -1,0 +1,1 @@
+# A rival: the training rows' median for every phrase.
