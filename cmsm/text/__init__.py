@@ -1,0 +1,1 @@
+"""Raw text to tokens: one tokeniser for training, scoring and serving."""
