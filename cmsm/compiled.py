@@ -108,7 +108,7 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
 
 
 def map_on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """Results in order. The calling thread works too. `work` must not call this function."""
+    """Results in order. The calling thread works too, so calls can nest."""
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:
         return [work(item) for item in items]

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from cmsm.errors import CmsmError, suggestion
 
-MAX_M = 2000
+MAX_M = 10_000
 MAX_YAML_BYTES = 1_000_000
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text", tuple: "a list of names"}

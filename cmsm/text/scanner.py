@@ -166,7 +166,7 @@ def scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, 
             if text[at] == _SPACE:
                 at += 1
             elif text[at] == _DOT and text[at + 1] != _DOT:
-                initial = end - start == 1 and _A <= spelling[start] and spelling[start] != _I
+                initial = end - start == 1 and spelling[start] >= _A and spelling[start] != _I
                 if _position(_TITLE_HASHES, state) >= 0 or (initial and text[max(at - 2, 0)] != _APOSTROPHE):
                     at += 1
             verb = -1

@@ -1,0 +1,109 @@
+"""A trained model: word matrices, and all else that affects a score."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cmsm.compiled import map_on_threads
+from cmsm.errors import CmsmError
+from cmsm.model.blocks import unfold
+from cmsm.model.lanes import Floats, Size, size_of
+from cmsm.model.scoring import Scale, score_stream
+from cmsm.model.vocabulary import Vocabulary, read_stream
+from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
+from cmsm.text.scanner import Integers
+from cmsm.text.tokens import Tokens, tokenise
+
+_PLAIN_SECONDS_PER_ROW = 3e-6
+
+
+def _no_rows() -> NDArray[np.uint64]:
+    return np.empty(0, np.uint64)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Scores texts. Safe to share between threads."""
+
+    m: int
+    vocabulary: Vocabulary
+    blocks: NDArray[np.float32]  # slot, block, row, column
+    scale: Scale = field(default_factory=Scale)
+    levels: Floats | None = None  # the labels, if they were graded
+    thresholds: Floats | None = None  # the scores at which one level gives way to the next
+    trained_on: NDArray[np.uint64] = field(default_factory=_no_rows)  # sorted `Tokens.keys()`
+    stopped_on: NDArray[np.uint64] = field(default_factory=_no_rows)
+
+    def __repr__(self) -> str:
+        return f"<cmsm.Model m={self.m}, {len(self.vocabulary):,} words>"
+
+    @property
+    def words(self) -> list[str]:
+        return self.vocabulary.words
+
+    def score(self, texts: Iterable[str]) -> NDArray[np.float64]:
+        """One score for each text. Unknown words change nothing, and a text with no known word is neutral."""
+        texts = as_list(texts)
+        if len(texts) <= TEXTS_PER_BATCH:
+            return self._score_batch(texts)[0]
+        return self.score_and_count(texts)[0]
+
+    def score_and_count(self, texts: Iterable[str]) -> tuple[NDArray[np.float64], Integers, Integers]:
+        """The scores, how many words of each text are known, and how many it has."""
+        listed = as_list(texts)
+        scores, counts = np.empty(len(listed)), np.empty((2, len(listed)), np.int64)
+
+        def score_from(first: int) -> None:
+            batch = slice(first, first + TEXTS_PER_BATCH)
+            scores[batch], tallies = self._score_batch(listed[batch], first)
+            counts[:, batch] = tallies[1:, :-1]
+
+        map_on_threads(score_from, range(0, len(listed), TEXTS_PER_BATCH))
+        return scores, counts[0], counts[1]
+
+    def score_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
+        phrases = self.vocabulary.arrange(tokens)
+        return self._score_stream(phrases.stream, phrases.starts)
+
+    def classify(self, texts: Iterable[str]) -> NDArray[np.float64]:
+        """The level of each text, for a model trained on graded labels."""
+        return self.classes_of(self.score(texts))
+
+    def classes_of(self, scores: ArrayLike) -> NDArray[np.float64]:
+        if self.levels is None or self.thresholds is None:
+            raise CmsmError("This model has no classes, as its labels were not graded. Use its scores.")
+        return self.levels[np.searchsorted(self.thresholds, np.asarray(scores))]
+
+    def matrix(self, text: str) -> NDArray[np.float64]:
+        """The m x m matrix of a word, or the product for a phrase. An unknown word has the identity."""
+        tokens = tokenise([text])
+        slots = self.vocabulary.slots_of(tokens.word_keys[tokens.ids])
+        return reduce(np.matmul, [unfold(self.blocks[slot], self.m) for slot in slots[slots >= 0]] or [np.eye(self.m)])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from cmsm.model.file import save_model
+
+        save_model(self, path)
+
+    def warm_up(self) -> None:
+        """Compile now, so that no later call waits."""
+        read_stream.compiled()
+        score_stream.compiled()
+        self.score([""])
+
+    @cached_property
+    def _kernel_arguments(self) -> tuple[Floats, Size, int, tuple[float, ...]]:
+        _, blocks, size, _ = self.blocks.shape
+        return self.blocks.reshape(-1), size_of(size), blocks, self.scale.numbers
+
+    def _score_batch(self, texts: list[str], first_item: int = 0) -> tuple[NDArray[np.float64], Integers]:
+        stream, tallies = self.vocabulary.read(pack(texts, first_item), len(texts))
+        return self._score_stream(stream, tallies[0]), tallies
+
+    def _score_stream(self, stream: Integers, starts: Integers) -> NDArray[np.float64]:
+        scorer = score_stream.sized(len(stream) * self.m * _PLAIN_SECONDS_PER_ROW)
+        return scorer(*self._kernel_arguments, stream, starts)

@@ -1,0 +1,1 @@
+"""Starts, optimisers and the one training loop. Knows nothing of MLflow."""

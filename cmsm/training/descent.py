@@ -1,0 +1,109 @@
+"""Gradient descent with weight decay on full matrices (Asaadi & Rudolph 2017, section 3.2)."""
+
+import numpy as np
+
+from cmsm.compiled import map_on_threads
+from cmsm.config import Settings
+from cmsm.model.lanes import Floats, size_of
+from cmsm.training.gradient import Gradient, descend_text_by_text
+from cmsm.training.learner import Lesson, error_clip
+
+_ENTRIES_PER_TASK = 1 << 20
+# Stored entries grow as the gain shrinks, and a product of 64 of them must still fit a float32.
+_SMALLEST_GAIN = 0.5
+
+
+def draw_matrices(words: int, size: int, settings: Settings, random: np.random.Generator) -> Floats:
+    """Gaussian noise, around the identity if the settings say so."""
+    matrices = np.empty((words, size, size), np.float32)
+    pieces = _pieces(words, size)
+    seeds = random.integers(2**63, size=len(pieces))
+
+    def draw(task: int) -> None:
+        piece = matrices[pieces[task]]
+        np.random.Generator(np.random.SFC64(seeds[task])).standard_normal(dtype=np.float32, out=piece)
+        piece *= settings.noise
+
+    map_on_threads(draw, range(len(pieces)))
+    if settings.start == "identity":
+        matrices.reshape(words, -1)[:, :: size + 1] += 1
+    return matrices
+
+
+def _pieces(words: int, size: int) -> list[slice]:
+    step = max(_ENTRIES_PER_TASK // size**2, 1)
+    return [slice(first, first + step) for first in range(0, words, step)]
+
+
+class Descent:
+    """W <- W - rate * (gradient + penalty * W), on all phrases at once or after each.
+
+    The true matrices are `gain * matrices`, so that decay costs one multiplication and an iteration touches the
+    inside of only those words that stand in the middle of a phrase.
+    """
+
+    def __init__(self, matrices: Floats, settings: Settings, random: np.random.Generator) -> None:
+        assert settings.learning_rate is not None and settings.penalty is not None
+        self.matrices = matrices
+        self._settings = settings
+        self._random = random
+        self._rate = settings.learning_rate
+        self._decay = 1 - settings.learning_rate * settings.penalty
+        self._gain = 1.0
+
+    def begin(self, lesson: Lesson) -> None:
+        size = self.matrices.shape[1]
+        self._lesson = lesson
+        self._gradient = Gradient(lesson.phrases, size)
+        self._validation = Gradient(lesson.validation, size)
+        self._kept_middles = np.empty((len(self._gradient.middle_words), size, size), np.float32)
+        self._scores = self._gradient.scores(self.matrices)
+
+    def step(self) -> None:
+        lesson, clip = self._lesson, error_clip(self._settings.loss)
+        rate = self._rate / len(lesson.targets) if self._settings.loss == "mean-squared" else self._rate
+        if lesson.edges_only:
+            self.matrices[:, 0] *= self._decay
+            self.matrices[:, 1:, -1] *= self._decay
+        else:
+            self._gain *= self._decay
+        if self._settings.optimiser == "batch":
+            errors = np.clip(self._scores - lesson.targets, -clip, clip)
+            self._gradient.add_to(self.matrices, errors * np.divide(-rate, self._gain))
+        else:
+            order = self._random.permutation(len(lesson.targets))
+            shuffled, size = lesson.phrases.take(order), size_of(self.matrices.shape[1])
+            flat, targets = self.matrices.reshape(-1), lesson.targets[order]
+            descend_text_by_text(flat, size, self._gain, shuffled.stream, shuffled.starts, targets, rate, clip)
+        if abs(self._gain) < _SMALLEST_GAIN:
+            self._spend_gain()
+        self._scores = self._gradient.scores(self.matrices, self._gain)
+
+    def products(self) -> tuple[Floats, Floats]:
+        return self._scores[self._lesson.watched], self._validation.scores(self.matrices, self._gain, False)
+
+    def keep(self) -> None:
+        middles, kept = self._gradient.middle_words, self._kept_middles
+        pieces = _pieces(len(middles), self.matrices.shape[1])
+        map_on_threads(lambda piece: self.matrices.take(middles[piece], 0, kept[piece], "clip"), pieces)
+        self._kept_edges = self.matrices[:, 0].copy(), self.matrices[:, :, -1].copy()
+        self._kept_gain = self._gain
+
+    def end(self) -> None:
+        self._gain = self._kept_gain
+        self.matrices[self._gradient.middle_words] = self._kept_middles
+        self.matrices[:, 0], self.matrices[:, :, -1] = self._kept_edges
+        self._spend_gain()
+        del self._gradient, self._validation, self._kept_middles
+
+    def _spend_gain(self) -> None:
+        """Multiply the gain into the matrices, leaving the kept iterate what it was."""
+        gain, self._gain = self._gain, 1.0
+        if gain != 1:
+            map_on_threads(lambda piece: np.multiply(self.matrices[piece], gain, self.matrices[piece]), self._all())
+            self._kept_gain /= gain
+            for kept in (self._kept_middles, *self._kept_edges):
+                kept *= gain
+
+    def _all(self) -> list[slice]:
+        return _pieces(*self.matrices.shape[:2])
