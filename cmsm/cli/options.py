@@ -1,0 +1,75 @@
+"""Flags that commands share. Those of settings derive from the groups in cmsm.config."""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
+
+import click
+
+from cmsm.config import DataSettings, Group, Rule, Settings, build, check_names, pick, read_yaml
+from cmsm.errors import CmsmError
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_METAVARS = {int: "N", float: "X", str: "TEXT", tuple: "TEXT"}
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
+config_option = click.option(
+    "--config", metavar="FILE", help="A YAML file of settings, such as `cmsm tune` writes. Flags override it."
+)
+
+
+def settings_options(
+    *groups: type[Group], omit: Collection[str] = (), only: Collection[str] | None = None
+) -> Callable[[Command], Command]:
+    """A flag for each setting of the groups. Its value arrives as typed, or None; the group checks it."""
+
+    def decorate(command: Command) -> Command:
+        for group in reversed(groups):
+            for name, rule in reversed(group.rules().items()):
+                if name not in omit and (only is None or name in only):
+                    command = _option(name, rule, getattr(group, name))(command)
+        return command
+
+    return decorate
+
+
+def _option(name: str, rule: Rule, default: Any) -> Callable[[Command], Command]:
+    flag = name.replace("_", "-")
+    shown = "" if default in (None, ()) else f"  [default: {str(default).lower()}]"
+    if rule.kind is bool:
+        return click.option(f"--{flag}/--no-{flag}", name, default=None, help=rule.help + shown)
+    return click.option(
+        f"--{flag}",
+        *(["--file"] if name == "data" else []),
+        name,
+        multiple=rule.kind is tuple,
+        callback=lambda _context, _parameter, value: None if value == () else value,
+        metavar=f"[{'|'.join(rule.choices)}]" if rule.choices else _METAVARS[rule.kind],
+        help=rule.help + shown,
+    )
+
+
+def with_config(chosen: Mapping[str, Any], config: str | None, *groups: type[Group]) -> dict[str, Any]:
+    """The settings in the YAML file, if there is one, overridden by the flags that were given."""
+    stored = read_yaml(config) if config else {}
+    try:
+        check_names(stored, *groups)
+    except CmsmError as error:
+        raise CmsmError(f"{config}: {error}") from None
+    return {**stored, **{name: value for name, value in chosen.items() if value is not None}}
+
+
+def data_settings(chosen: Mapping[str, Any]) -> DataSettings:
+    return build(DataSettings, pick(DataSettings, chosen))
+
+
+def model_settings(chosen: Mapping[str, Any]) -> Settings:
+    return Settings.for_method(**pick(Settings, chosen))
+
+
+def print_json(result: Mapping[str, Any]) -> None:
+    """One line of strict JSON, in which a number that is not finite becomes null."""
+    import json
+
+    lenient = json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
+    click.echo(json.dumps(json.loads(lenient, parse_constant=lambda _: None)))

@@ -1,0 +1,206 @@
+"""Opening the tracking store: creating it safely, failing fast if it is out of reach, and closing abandoned runs."""
+
+import logging
+import os
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import mlflow
+import psutil
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Run
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from cmsm.errors import CmsmError
+from cmsm.files import cache_folder, replacing
+from cmsm.passwords import hide_passwords
+
+TAG_PREFIX = "cmsm."
+PAGE_SIZE = 1000
+CONNECT_SECONDS = 10
+CLOCK_SLACK_SECONDS = 60  # a process's start time moves when the system clock is set
+
+
+@dataclass(frozen=True, repr=False)
+class Store:
+    """An open store, and the experiment that new runs go into."""
+
+    client: MlflowClient
+    uri: str
+    experiment_id: str
+
+    @property
+    def shown_uri(self) -> str:
+        return hide_passwords(self.uri)
+
+    @property
+    def ui_command(self) -> str:
+        """How to see the runs: a command, or a server's address."""
+        return self.shown_uri if is_server(self.uri) else "cmsm ui"
+
+    def artifacts_at(self, artifact_uri: str) -> ArtifactRepository:
+        """A run's files. The client's own methods would first read the whole run again."""
+        return get_artifact_repository(artifact_uri, self.uri)
+
+    def search(self, tags: Mapping[str, str], status: str | None = None) -> Iterator[Run]:
+        """Every run with these tags, newest first. `mlflow run` may have put one in any experiment."""
+        clauses = [f"tags.`{tag_name(name)}` = '{value}'" for name, value in tags.items() if _is_plain(value)]
+        clauses += [f"attributes.status = '{status}'"] if status else []
+        experiments = [experiment.experiment_id for experiment in _pages(self.client.search_experiments)]
+        for run in _pages(self.client.search_runs, experiments, " and ".join(clauses)):
+            if all(run.data.tags.get(tag_name(name)) == value for name, value in tags.items()):
+                yield run
+
+
+def tag_name(name: str) -> str:
+    return name if "." in name else TAG_PREFIX + name
+
+
+def _is_plain(value: str) -> bool:
+    """MLflow's filter language cannot quote every text, so the others are compared after the search."""
+    return bool(value) and value.isprintable() and not set(value) & set("'\"`\\")
+
+
+def _pages(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+    token = None
+    while True:
+        page = search(*arguments, max_results=PAGE_SIZE, page_token=token)
+        yield from page
+        if not (token := page.token):
+            return
+
+
+def is_server(uri: str) -> bool:
+    return uri.startswith(("http://", "https://"))
+
+
+def tracking_uri() -> str:
+    """`MLFLOW_TRACKING_URI`, else mlflow.db in the current folder."""
+    uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else "sqlite:///mlflow.db"
+    if uri.startswith("file:") or ("://" not in uri and uri != "databricks"):
+        raise CmsmError(f"MLFLOW_TRACKING_URI is {uri!r}. Give a database, such as sqlite:///mlflow.db, or a server.")
+    return uri
+
+
+def open_store(create: bool = True) -> Store:
+    """The store, with the runs of this machine's dead processes marked KILLED."""
+    _tidy_mlflow_logs()
+    uri = tracking_uri()
+    if uri.startswith("sqlite"):
+        uri = _prepared_file(uri, create)
+    elif is_server(uri):
+        _check_server(uri)
+    elif uri.startswith(("postgresql", "mysql", "mssql")):
+        _prepare_database(uri)
+    client = MlflowClient(uri)
+    store = Store(client, uri, _experiment_id(client, create))
+    for run in list(store.search({"host": socket.gethostname()}, "RUNNING")):
+        if not is_alive(run.data.tags[tag_name("process")]):
+            client.set_terminated(run.info.run_id, "KILLED")
+    return store
+
+
+def process_tags() -> dict[str, str]:
+    return {"host": socket.gethostname(), "process": f"{os.getpid()}:{psutil.Process().create_time():.0f}"}
+
+
+def is_alive(process_tag: str) -> bool:
+    """Whether the process still runs. Its start time tells it from a later one with the same number."""
+    number, started = map(int, process_tag.split(":"))
+    try:
+        process = psutil.Process(number)
+        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - started) < CLOCK_SLACK_SECONDS
+    except psutil.Error as error:
+        return isinstance(error, psutil.AccessDenied)
+
+
+def _experiment_id(client: MlflowClient, create: bool) -> str:
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    if not (name and create):
+        return os.environ.get("MLFLOW_EXPERIMENT_ID", "0")
+    if client.get_experiment_by_name(name) is None:
+        try:
+            return client.create_experiment(name)
+        except mlflow.MlflowException:
+            if client.get_experiment_by_name(name) is None:  # else another process was quicker
+                raise
+    return client.get_experiment_by_name(name).experiment_id  # type: ignore[union-attr]
+
+
+def _prepared_file(uri: str, create: bool) -> str:
+    """The URI with an absolute path. A new store is built aside, so that nobody sees or leaves half of one."""
+    from sqlalchemy import make_url
+
+    url = make_url(uri)
+    path = Path(url.database or "").absolute()
+    if not (path.is_file() and path.stat().st_size):
+        if not create:
+            raise CmsmError(
+                f"There is no tracking store at {path}. Run `cmsm train` here first, or set MLFLOW_TRACKING_URI."
+            )
+        _create_file(path)
+    return url.set(database=str(path)).render_as_string()
+
+
+def _create_file(path: Path) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+    from sqlalchemy import URL
+
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if not (path.is_file() and path.stat().st_size):
+            with replacing(path) as scratch:
+                uri = URL.create("sqlite", database=str(scratch)).render_as_string()
+                SqlAlchemyStore(uri, path.with_name("mlruns").as_uri()).engine.dispose()
+
+
+def _prepare_database(uri: str) -> None:
+    """MLflow alone would retry for minutes, and lets processes create the tables at the same time."""
+    from sqlalchemy import NullPool, create_engine
+    from sqlalchemy.exc import SQLAlchemyError
+
+    patience = {"connect_timeout": CONNECT_SECONDS} if uri.startswith("postgresql") else {}
+    try:
+        create_engine(uri, poolclass=NullPool, connect_args=patience).connect().close()
+    except ModuleNotFoundError as error:
+        raise CmsmError(f"{hide_passwords(uri)} needs {error.name}. The 'cluster' extra brings psycopg.") from None
+    except (SQLAlchemyError, ValueError) as error:
+        reason = str(getattr(error, "orig", error)).strip().splitlines()[0]
+        if uri.count("@") > 1 or isinstance(error, ValueError):  # the reason would quote part of the password
+            reason = "write any @ in the password as %40, and any / as %2F"
+        raise CmsmError(hide_passwords(f"Cannot reach the database {uri} ({reason}).")) from None
+    with FileLock(cache_folder() / "database.lock"):
+        MlflowClient(uri)
+
+
+def _check_server(uri: str) -> None:
+    """MLflow alone would retry for minutes."""
+    from mlflow.utils.credentials import get_default_host_creds
+    from mlflow.utils.rest_utils import http_request
+
+    try:
+        http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=CONNECT_SECONDS)
+    except mlflow.MlflowException:
+        raise CmsmError(
+            f"Cannot reach the tracking server {hide_passwords(uri)}. Is it running? Check MLFLOW_TRACKING_URI."
+        ) from None
+
+
+def _tidy_mlflow_logs() -> None:
+    """Drop notes on the store's inner life, and errors that are also raised. Hide passwords in the rest."""
+    logging.getLogger("mlflow.store.db.utils").addFilter(_is_warning)
+    for handler in logging.getLogger("mlflow").handlers:
+        handler.addFilter(_without_passwords)
+
+
+def _is_warning(record: logging.LogRecord) -> bool:
+    return record.levelno == logging.WARNING
+
+
+def _without_passwords(record: logging.LogRecord) -> bool:
+    record.msg, record.args = hide_passwords(record.getMessage()), None
+    return True
