@@ -9,6 +9,7 @@ import numpy as np
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
+from cmsm.errors import CmsmError
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,6 @@ class Rival:
     """Where a rival's fit function lives, and what a reader of its results should know."""
 
     function: str
-    description: str
     settings: tuple[str, ...] = ()  # the fields of Settings that it reads; it ignores the rest
     outside: str | None = None  # what it knows besides the training rows
     extra: str | None = None
@@ -24,15 +24,33 @@ class Rival:
 
 @dataclass(frozen=True)
 class FittedRival:
-    """`predict` gives one score a row. `chosen` holds the settings that the search on validation rows picked."""
+    """`predict` gives one score a row. `chosen` holds the settings that the search on validation rows picked.
+
+    An ordinal rival predicts levels. Its `strength` is the number behind them, on a scale of its own.
+    """
 
     predict: Callable[[Dataset], np.ndarray]
     chosen: dict[str, Any]
+    strength: Callable[[Dataset], np.ndarray] | None = None
 
 
 RIVALS: Mapping[str, Rival] = {
-    "constant": Rival("constant:fit_constant", "The same score for every phrase"),
+    "constant": Rival("constant:fit_constant"),
+    "bow-ridge": Rival("ridge:fit_bow_ridge"),
+    "bow-ologit": Rival("ordinal:fit_bow_ologit"),
+    "tfidf-ridge": Rival("ridge:fit_tfidf_ridge"),
+    "ologreg": Rival("ologreg:fit_ologreg", ("m", "seed", "max_iter")),
+    "vader": Rival("vader:fit_vader", outside="lexicon"),
+    "fasttext": Rival("fasttext:fit_fasttext", ("seed",), extra="fasttext"),
+    "svr": Rival("svr:fit_svr", ("seed", "teacher"), outside="embeddings", extra="teacher"),
+    "embeddings": Rival("embeddings:fit_embeddings", ("seed", "teacher"), outside="embeddings", extra="teacher"),
 }
+
+
+def embedding_model(settings: Settings) -> str:
+    if settings.teacher is None:
+        raise CmsmError(f"{settings.method} needs a sentence-transformers model: set `teacher` to its name or folder.")
+    return settings.teacher
 
 
 def fit_rival(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:

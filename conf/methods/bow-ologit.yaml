@@ -1,0 +1,1 @@
+# A rival: ordered logistic regression on word counts.

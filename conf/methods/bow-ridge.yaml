@@ -1,0 +1,1 @@
+# A rival: ridge regression on word counts.

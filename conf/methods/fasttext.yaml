@@ -1,0 +1,1 @@
+# A rival: fastText's classifier over the labels' levels. Needs the fasttext extra.

@@ -1,0 +1,1 @@
+# A rival: VADER's lexicon and rules, mapped onto the labels' scale.
