@@ -1,0 +1,1 @@
+"""Files and named data sets as scored texts, and their folds."""

@@ -1,0 +1,102 @@
+"""Finding the header, if there is one, among the first rows of a text table or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from cmsm.data.numbers import is_number
+from cmsm.progress import say
+
+SAMPLE_ROWS = 200
+MAX_TITLE_ROWS = 20
+TEXT_NAMES = (
+    *("text", "texts", "phrase", "sentence", "term", "word", "token", "review", "reviewtext", "reviewbody"),
+    *("comment", "tweet", "message", "body", "content", "document", "feedback"),
+)
+SCORE_NAMES = ("score", "scores", "rating", "stars", "label", "sentiment", "polarity", "valence", "target", "overall")
+ID_NAMES = ("id", "index", "idx", "no", "nr", "row", "unnamed0")
+_MISSING = {"", "na", "nan", "null", "none", "inf", "infinity"}
+
+
+def name_key(name: str) -> str:
+    """What is left of a column's name when case, spaces and punctuation are ignored."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    """Whether most filled cells are numbers, so that one bad score does not hide a column of scores."""
+    filled = [cell for cell in cells if cell.strip()]
+    return 2 * sum(map(is_number, filled)) > len(filled)
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: list[str] | None
+    width: int
+    first_row: int
+
+
+def find_layout(name: str, rows: list[list[str]], expected: Collection[str]) -> Layout:
+    """`expected` holds names that the caller knows to be in the header, if there is one."""
+    filled = [index for index, row in enumerate(rows[:SAMPLE_ROWS]) if _filled(row)]
+    asked = {name_key(column) for column in expected if not column.isdecimal()} - {""}
+    position = _named_header(rows, filled, asked)
+    if position is None:
+        position = _header_above_numbers(rows, filled)
+        if position is None:
+            widths = Counter(len(rows[index]) for index in filled)
+            return Layout(None, max(widths, key=lambda width: (widths[width], width), default=1), 0)
+        say(f"{name}: taking {', '.join(map(repr, _filled(rows[filled[position]])))[:200]} as the column names.")
+    if position:
+        say(f"{name}: skipping {position} title row(s) above the column names.")
+    header = [cell.strip() for cell in rows[filled[position]]]
+    return Layout(header, len(header), filled[position] + 1)
+
+
+def _filled(row: list[str]) -> list[str]:
+    return [cell for cell in row if cell.strip()]
+
+
+def _named_header(rows: list[list[str]], filled: list[int], asked: set[str]) -> int | None:
+    """The first row with a familiar column name, unless it or a row above it looks like data."""
+    familiar = {*TEXT_NAMES, *SCORE_NAMES, *asked}
+    widest_above = 0
+    for position, index in enumerate(filled[:MAX_TITLE_ROWS]):
+        cells = _filled(rows[index])
+        known = sum(name_key(cell) in familiar for cell in cells)
+        numbers = [cell.strip() for cell in cells if is_number(cell)]
+        if numbers:
+            # Columns may be named 1, 2, 3 after star ratings, or 0, 1 by pandas; "word, 0.5" is a row of data.
+            counts_up = any(numbers == [str(first + step) for step in range(len(numbers))] for first in (0, 1))
+            numbered = counts_up and (len(numbers) == len(cells) > 1 or (known and len(numbers) > 2))
+            return position if (known > 1 or numbered) and len(cells) > widest_above else None
+        if known > 1 or (known and len(cells) > widest_above and not _lacks_number(rows, filled, position)):
+            return position
+        widest_above = max(widest_above, len(cells))
+    return None
+
+
+def _numeric_columns(rows: list[list[str]], below: list[int], width: int) -> list[int]:
+    return [at for at in range(width) if is_numeric([rows[index][at] for index in below if at < len(rows[index])])]
+
+
+def _lacks_number(rows: list[list[str]], filled: list[int], position: int) -> bool:
+    """Whether the row reads as data whose score is missing or mistyped, which must not pass for a header."""
+    below = filled[position + 1 :]
+    width = max((len(rows[index]) for index in below), default=0)
+    row = rows[filled[position]] + [""] * width
+    above_numbers = [row[at].strip() for at in _numeric_columns(rows, below, width)]
+    return bool(above_numbers) and all(
+        name_key(cell) in _MISSING or re.search(r"^#|^\W*\d|\d[.,]\d| -?\d+$", cell) for cell in above_numbers
+    )
+
+
+def _header_above_numbers(rows: list[list[str]], filled: list[int]) -> int | None:
+    """The first row of several cells, if it has words where the rows below have numbers."""
+    for position, index in enumerate(filled[:MAX_TITLE_ROWS]):
+        if len(cells := _filled(rows[index])) > 1:
+            numeric = _numeric_columns(rows, filled[position + 1 :], len(rows[index]))
+            is_header = numeric and not any(map(is_number, cells)) and not _lacks_number(rows, filled, position)
+            return position if is_header else None
+    return None

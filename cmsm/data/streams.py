@@ -1,0 +1,131 @@
+"""Files, plain or gzipped, as blocks of whole lines; and the limits on what is read."""
+
+import codecs
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cmsm.errors import CmsmError
+
+MAX_TEXT_CHARACTERS = 10_000_000
+MAX_UNPACKED_BYTES = 2_000_000_000
+MAX_ROWS = 20_000_000
+BLOCK_BYTES = 1 << 20
+STANDARD_INPUT = "-"
+
+AnyPath = str | os.PathLike[str]
+
+
+def display_name(path: AnyPath) -> str:
+    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
+
+
+def suffix_of(path: AnyPath) -> str:
+    """The ending that tells the format: `.csv` for `Reviews.CSV.gz`."""
+    return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def check_unpacked_size(name: str, size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise CmsmError(f"{name} is over the limit of {MAX_UNPACKED_BYTES:,} bytes after unpacking.")
+
+
+def check_file_size(path: AnyPath) -> None:
+    """Refuse at once a file too big to hold in memory. Only unpacking tells the size of a gzip file."""
+    if os.path.isfile(path):
+        with reading(os.fspath(path)), open(path, "rb") as stream:
+            size = os.path.getsize(path)
+            if stream.read(2) == b"\x1f\x8b" and size > 18 and not _unpacks_to_less(path, size):
+                size = MAX_UNPACKED_BYTES + 1
+            check_unpacked_size(os.fspath(path), size)
+
+
+def _unpacks_to_less(path: AnyPath, packed_size: int) -> bool:
+    if packed_size * 1032 <= MAX_UNPACKED_BYTES:  # the most that deflate can achieve
+        return True
+    with open_bytes(path) as stream:
+        stream.seek(MAX_UNPACKED_BYTES)
+        return not stream.read(1)
+
+
+@contextmanager
+def reading(name: str) -> Iterator[None]:
+    """Turn a failure to read into a message that names the file."""
+    try:
+        yield
+    except (OSError, EOFError, zlib.error) as error:
+        raise CmsmError(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from error
+    except MemoryError:
+        raise CmsmError(f"{name} is too big for the memory that is free.") from None
+
+
+@contextmanager
+def open_bytes(path: AnyPath) -> Iterator[Any]:
+    if path == STANDARD_INPUT:
+        yield sys.stdin.buffer
+        return
+    import gzip
+
+    with reading(os.fspath(path)):
+        stream = gzip.open(path) if os.fspath(path).lower().endswith(".gz") else open(path, "rb")  # noqa: SIM115
+    with stream:
+        yield stream
+
+
+def text_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[str]:
+    """Runs of lines, each line ending in a line feed. `eager` hands on what a pipe has, without waiting for more."""
+    decoder = io.IncrementalNewlineDecoder(_decoder(encoding), translate=True)
+    read = stream.read1 if eager else stream.read
+    line, unfinished, started = 1, "", False
+    while True:
+        with reading(name):
+            raw = read(BLOCK_BYTES)
+        try:
+            text = unfinished + decoder.decode(raw, final=not raw)
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object[: error.start].decode(encoding, "replace").count("\n")
+            raise _not_text(name, line, encoding) from None
+        if text and not started:
+            text, started = text.removeprefix("\ufeff"), True
+            if "\0" in text[:2]:
+                raise _not_text(name, line, encoding)
+        if len(text) > MAX_TEXT_CHARACTERS and "\n" not in text[: MAX_TEXT_CHARACTERS + 1]:
+            raise too_long(name, line)
+        if not raw:
+            if text:
+                yield text.removesuffix("\n") + "\n"
+            return
+        end = text.rfind("\n") + 1
+        block, unfinished = text[:end], text[end:]
+        if block:
+            line += block.count("\n")
+            yield block
+
+
+def split_lines(block: str) -> list[str]:
+    """Only line feeds end lines: `str.splitlines` would also break texts at U+0085 and its like."""
+    return block.split("\n")[:-1]
+
+
+def too_long(name: str, line: int) -> CmsmError:
+    return CmsmError(f"{name}, line {line}: a row is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # also refuses codecs that are not for text, such as zip
+        return codecs.getincrementaldecoder(encoding)()
+    except (LookupError, ValueError):
+        raise CmsmError(f"Unknown encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from None
+
+
+def _not_text(name: str, line: int, encoding: str) -> CmsmError:
+    return CmsmError(
+        f"{name}, line {line}: this is not {encoding} text. "
+        "Give the file's encoding with --encoding (such as cp1252 or utf-16), or save it as UTF-8."
+    )
