@@ -10,8 +10,9 @@ from itertools import accumulate, chain, repeat
 from cmsm.data.chunks import Chunk, Source, chunk_of_rows
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
 from cmsm.data.numbers import is_number
-from cmsm.data.streams import MAX_TEXT_CHARACTERS, split_lines
+from cmsm.data.streams import split_lines
 from cmsm.errors import CmsmError
+from cmsm.text.folding import MAX_TEXT_LENGTH
 
 DELIMITERS = "\t;,|"
 ONE_COLUMN = "\n"
@@ -112,9 +113,9 @@ def _chunks(name: str, blocks: Iterator[str], delimiter: str, width: int, line: 
         else:
             rows, spans, open_row = _parse_csv(name, text, delimiter, line)
         *lines, line = accumulate(spans, initial=line)
-        if open_row and (block is None or len(open_row) > MAX_TEXT_CHARACTERS):
+        if open_row and (block is None or len(open_row) > MAX_TEXT_LENGTH):
             raise CmsmError(
-                f'{name}, line {line}: a " opens a cell, and none closes it within {MAX_TEXT_CHARACTERS:,} characters.'
+                f'{name}, line {line}: a " opens a cell, and none closes it within {MAX_TEXT_LENGTH:,} characters.'
             )
         if rows:
             yield chunk_of_rows(name, rows, lines, width)
@@ -133,7 +134,7 @@ def _split_plain(text: str, delimiter: str, width: int) -> list[list[str]] | Non
 
 
 def _csv_reader(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), 3 * MAX_TEXT_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), 3 * MAX_TEXT_LENGTH))
     return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
@@ -168,7 +169,7 @@ def _parse_tabs(text: str, delimiter: str, width: int, final: bool) -> Parsed:
             end = next((index for index in ahead if lines[index].count('"') % 2), None)
             if end is None and not final and ahead.stop == len(lines):
                 rest = "\n".join(lines[at:]) + "\n"
-                if len(rest) <= MAX_TEXT_CHARACTERS:
+                if len(rest) <= MAX_TEXT_LENGTH:
                     return rows, spans, rest
             # Two whole rows that each have a lone quote are not the ends of one cell.
             if end is not None and min(line.count("\t"), lines[end].count("\t")) < width - 1:

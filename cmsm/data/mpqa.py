@@ -26,7 +26,7 @@ def corpus_folder(folder: Path) -> Path | None:
 
 
 def read_mpqa(path: Path) -> Dataset:
-    """From the archive or the corpus's folder. A phrase that recurs keeps its first score."""
+    """From the archive or the corpus's folder. A phrase that recurs keeps its first score, by document name."""
     with reading(str(path)):
         read = (lambda name: (path / name).read_bytes()) if path.is_dir() else _archive_reader(path)
 
@@ -36,7 +36,7 @@ def read_mpqa(path: Path) -> Dataset:
             return read(name).decode(errors="replace")
 
     scores: dict[str, float] = {}
-    for document in text_of(DOCUMENT_LIST).split():
+    for document in sorted(text_of(DOCUMENT_LIST).split()):
         if ".." in Path(document).parts or Path(document).is_absolute():
             raise CmsmError(f"{path}: {DOCUMENT_LIST} names {document!r}, which lies outside the corpus.")
         annotations = text_of(f"man_anns/{document}/{ANNOTATIONS}")

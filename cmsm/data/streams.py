@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from cmsm.errors import CmsmError
+from cmsm.text.folding import MAX_TEXT_LENGTH
 
-MAX_TEXT_CHARACTERS = 10_000_000
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
 BLOCK_BYTES = 1 << 20
@@ -94,7 +94,7 @@ def text_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = F
             text, started = text.removeprefix("\ufeff"), True
             if "\0" in text[:2]:
                 raise _not_text(name, line, encoding)
-        if len(text) > MAX_TEXT_CHARACTERS and "\n" not in text[: MAX_TEXT_CHARACTERS + 1]:
+        if len(text) > MAX_TEXT_LENGTH and "\n" not in text[: MAX_TEXT_LENGTH + 1]:
             raise too_long(name, line)
         if not raw:
             if text:
@@ -113,7 +113,7 @@ def split_lines(block: str) -> list[str]:
 
 
 def too_long(name: str, line: int) -> CmsmError:
-    return CmsmError(f"{name}, line {line}: a row is over the limit of {MAX_TEXT_CHARACTERS:,} characters.")
+    return CmsmError(f"{name}, line {line}: a row is over the limit of {MAX_TEXT_LENGTH:,} characters.")
 
 
 def _decoder(encoding: str) -> codecs.IncrementalDecoder:

@@ -9,9 +9,10 @@ from typing import Any
 
 from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source, chunk_of_rows
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
-from cmsm.data.streams import MAX_TEXT_CHARACTERS, check_unpacked_size, reading, split_lines, too_long
+from cmsm.data.streams import check_unpacked_size, reading, split_lines, too_long
 from cmsm.errors import CmsmError
 from cmsm.progress import say
+from cmsm.text.folding import MAX_TEXT_LENGTH
 
 MAX_COLUMNS = 2000
 MAX_SHEET_ROWS = 1_048_576
@@ -35,7 +36,7 @@ def _as_text(values: list[Any]) -> list[str]:
 
 def _check_lengths(name: str, chunk: Chunk) -> Chunk:
     for column in chunk.columns:
-        if max(map(len, column), default=0) > MAX_TEXT_CHARACTERS:
+        if max(map(len, column), default=0) > MAX_TEXT_LENGTH:
             raise too_long(name, chunk.lines[column.index(max(column, key=len))])
     return chunk
 

@@ -1,0 +1,61 @@
+# Every target sets up .venv first, from the pinned versions. Only Python 3.11 or later and make are needed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+BENCHMARKS ?= $(filter-out quality ablation,$(basename $(notdir $(shell grep -l '^if __name__' benchmarks/*.py))))
+
+# `mlflow run` starts the project with the first python on PATH.
+export PATH := $(if $(filter /%,$(BIN)),,$(CURDIR)/)$(BIN):$(PATH)
+export MLFLOW_DISABLE_TELEMETRY ?= true
+export MLFLOW_MODEL_CATALOG_URI ?=
+
+.PHONY: run ui test reproduce quality bench install install-dev pins
+.NOTPARALLEL:
+
+run: install  # another job: make run ARGS="-P m=200 -P data=scl-opp -P method=gradual"
+	$(BIN)/mlflow run . --env-manager local $(or $(ARGS),-P m=200)
+	@echo "Open the MLflow UI with 'make ui'. To get the cmsm and mlflow commands: . $(BIN)/activate"
+
+ui: install
+	$(BIN)/cmsm ui
+
+test: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+
+reproduce: install
+	$(BIN)/cmsm sweep paper
+	$(BIN)/cmsm report
+
+quality: $(VENV)/extra-teacher $(VENV)/extra-fasttext
+	$(BIN)/python -m benchmarks.quality $(ARGS)
+
+bench: $(VENV)/extra-bench  # only some: make bench BENCHMARKS="readers scoring"
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done
+
+install: $(VENV)/installed
+install-dev: $(VENV)/extra-dev
+
+$(VENV)/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+	"cmsm needs Python 3.11 or later. Name one with: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
+
+$(VENV)/installed: pyproject.toml requirements.txt | $(VENV)/pyvenv.cfg
+	@echo "Installing into $(VENV); the first time takes a few minutes."
+	$(PIP) --requirement requirements.txt --editable .
+	@touch $@
+
+$(VENV)/extra-%: requirements-extras.txt $(VENV)/installed
+	$(PIP) --constraint requirements.txt --constraint requirements-extras.txt --editable ".[$*]"
+	@touch $@
+
+# For maintainers, with uv. Pins that still fit pyproject.toml stay; ARGS=--upgrade renews all.
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+pins:
+	$(COMPILE) --output-file requirements.txt
+	$(COMPILE) --all-extras --constraint requirements.txt --output-file requirements-extras.txt

@@ -1,0 +1,31 @@
+# The environment of `mlflow run`. It must not install the project itself: MLflow reuses an environment for as long
+# as this file's text stays the same, so an installed copy would go stale. The versions are those of requirements.txt.
+name: cmsm
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - --constraint requirements.txt
+      - click==8.5.1
+      - filelock==4.7.0
+      - jinja2==3.1.6
+      - matplotlib==3.11.2
+      - mlflow==3.19.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - openpyxl==3.1.5
+      - optuna==5.1.0
+      - pandas==3.1.2
+      - pooch==1.9.0
+      - psutil==7.2.2
+      - pyarrow==26.0.1
+      - pyyaml==6.0.5
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - textblob==0.20.1
+      - threadpoolctl==3.8.0
+      - tqdm==4.70.2
+      - vadersentiment==3.3.2
