@@ -12,6 +12,8 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from cmsm.compiled import set_thread_count, thread_count
 from cmsm.errors import CmsmError, import_extra
 
@@ -44,9 +46,21 @@ class Parcel(Generic[Result]):
 
 
 class Workers(Executor):
-    """An executor that knows how many tasks it runs at once. This one runs each in the calling thread."""
+    """An executor that knows how many tasks it runs at once. Leaving its block with an error ends them."""
 
     size = 1
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        self.shutdown(cancel_futures=error_type is not None)
+
+
+class _ThisProcess(Workers):
+    """Runs each task as it is submitted, on so many threads."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads_before = thread_count()
+        self._limits = threadpool_limits(threads)
+        set_thread_count(threads)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
@@ -56,8 +70,9 @@ class Workers(Executor):
             future.set_exception(error)
         return future
 
-    def __exit__(self, error_type: object, *_: object) -> None:
-        self.shutdown(cancel_futures=error_type is not None)
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._limits.restore_original_limits()
+        set_thread_count(self._threads_before)
 
 
 class _Processes(Workers):
@@ -109,12 +124,13 @@ class _Cluster(Workers):
         self._client.close()
 
 
-def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Workers:
-    """The cluster at `scheduler`, else `jobs` processes, one for each core by default. One job needs no process."""
+def open_workers(jobs: int | None = None, scheduler: str | None = None, tasks: int | None = None) -> Workers:
+    """The cluster at `scheduler`, else `jobs` cores, by default all. A lone job or task needs no other process."""
     if scheduler:
         return _Cluster(scheduler)
-    size = jobs or thread_count()
-    return _Processes(size) if size > 1 else Workers()
+    cores = jobs or thread_count()
+    size = cores if tasks is None else min(cores, tasks)
+    return _Processes(size) if size > 1 else _ThisProcess(cores)
 
 
 def completed(
@@ -122,7 +138,7 @@ def completed(
 ) -> Iterator[tuple[Task, Result | BaseException]]:
     """Each task with its result or its error, as they finish. Few tasks are submitted ahead, to bound memory."""
     waiting = iter(tasks)
-    ahead = 1 if type(workers) is Workers else 3 * workers.size
+    ahead = 1 if isinstance(workers, _ThisProcess) else 3 * workers.size
     running: dict[Future[Result], Task] = {}
     interrupted: list[Task] = []
     while True:
@@ -146,8 +162,6 @@ def completed(
 
 def _use_one_thread() -> None:
     """Workers already fill the cores. The variables reach libraries that load later."""
-    from threadpoolctl import threadpool_limits
-
     if thread_count() > 1 or os.environ.get("OMP_NUM_THREADS") != "1":
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
         threadpool_limits(1)

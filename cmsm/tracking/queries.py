@@ -54,7 +54,7 @@ def fetched(store: Store, run_id: str, name: str, artifact_uri: str | None = Non
             path = files.download_artifacts(name, None if isinstance(files, LocalArtifactRepository) else folder)
         except (OSError, MlflowException) as error:
             raise CmsmError(
-                f"Cannot read {name} of run {run_id} from {files.artifact_uri}. Was that folder moved or deleted?"
+                f"Cannot read {name} from {files.artifact_uri}. Was that folder moved or deleted?"
             ) from error
         yield Path(path)
 

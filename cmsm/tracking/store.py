@@ -96,7 +96,9 @@ def open_store(create: bool = True) -> Store:
     elif is_server(uri):
         _check_server(uri)
     elif uri.startswith(("postgresql", "mysql", "mssql")):
-        _prepare_database(uri)
+        check_database(uri)
+        with FileLock(cache_folder() / "database.lock"):  # processes that create the tables together would crash
+            MlflowClient(uri)
     client = MlflowClient(uri)
     store = Store(client, uri, _experiment_id(client, create))
     for run in list(store.search({"host": socket.gethostname()}, "RUNNING")):
@@ -158,8 +160,8 @@ def _create_file(path: Path) -> None:
                 SqlAlchemyStore(uri, path.with_name("mlruns").as_uri()).engine.dispose()
 
 
-def _prepare_database(uri: str) -> None:
-    """MLflow alone would retry for minutes, and lets processes create the tables at the same time."""
+def check_database(uri: str) -> None:
+    """Refuse a database that is out of reach. MLflow alone would retry for minutes."""
     from sqlalchemy import NullPool, create_engine
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -173,8 +175,6 @@ def _prepare_database(uri: str) -> None:
         if uri.count("@") > 1 or isinstance(error, ValueError):  # the reason would quote part of the password
             reason = "write any @ in the password as %40, and any / as %2F"
         raise CmsmError(hide_passwords(f"Cannot reach the database {uri} ({reason}).")) from None
-    with FileLock(cache_folder() / "database.lock"):
-        MlflowClient(uri)
 
 
 def _check_server(uri: str) -> None:

@@ -1,0 +1,53 @@
+"""`cmsm train`"""
+
+from typing import Any
+
+import click
+
+from cmsm.cli.options import (
+    config_option,
+    data_settings,
+    json_option,
+    model_settings,
+    print_json,
+    settings_options,
+    with_config,
+)
+from cmsm.config import DataSettings, Settings
+
+EXAMPLES = ("good", "very good", "not good", "bad", "not bad", "very bad")
+
+
+@click.command()
+@settings_options(DataSettings, Settings)
+@click.option("--out", metavar="FILE", help="Also save the model here.")
+@click.option("--final-fit", is_flag=True, help="Then train again on all rows. Test metrics are those from before.")
+@config_option
+@json_option
+def train(out: str | None, final_fit: bool, config: str | None, as_json: bool, **chosen: Any) -> None:
+    """Train a model on one fold, as an MLflow run."""
+    chosen = with_config(chosen, config, DataSettings, Settings)
+    data, settings = data_settings(chosen), model_settings(chosen)
+
+    from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
+    from cmsm.experiments import train as training
+    from cmsm.tracking.store import open_store
+
+    store = open_store()
+    trained = training.train(store, data, settings, out, final_fit)
+    model = out or (f"runs:/{trained.run_id}" if trained.model else None)
+    if as_json:
+        print_json(
+            {"run_id": trained.run_id, "model": model, **trained.metrics, **trained.tags, "settings": trained.params}
+        )
+    else:
+        before = ", before the final fit" if final_fit else ""
+        click.echo(f"On {trained.metrics['test_rows']:,} test rows of {trained.tags['data_name']}{before}:")
+        print_measures(trained.metrics)
+        if trained.model:
+            scores, known, words = trained.model.score_and_count(EXAMPLES)
+            for row in (known == words).nonzero()[0]:
+                click.echo(f"  {scores[row]:+8.3f}  {EXAMPLES[row]}")
+            click.echo(f'Score your own: cmsm score {model} "not very good"')
+    print_caveats({**trained.metrics, **trained.tags})
+    print_whereabouts(trained.run_id, store.ui_command)

@@ -1,0 +1,142 @@
+"""One fold, for a CMSM or a rival: fit on its training rows, stop on its validation rows, measure on its test rows."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cmsm.baselines.rivals import RIVALS, fit_rival
+from cmsm.config import Settings
+from cmsm.data.dataset import Dataset
+from cmsm.data.splits import Fold
+from cmsm.errors import CmsmError
+from cmsm.experiments.describing import settings_read_by
+from cmsm.experiments.metrics import mean_error, measure, measure_classes, pearson
+from cmsm.model.file import read_model
+from cmsm.model.model import Model
+from cmsm.training.fit import Fit, fit
+from cmsm.training.loop import Iteration
+
+CURVE_COLUMNS = ("stage", "iteration", "train_loss", "validation_loss")
+
+
+@dataclass
+class FoldResult:
+    params: dict[str, Any]  # the settings that were used
+    metrics: dict[str, float] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    curves: list[tuple[str, int, float, float]] = field(default_factory=list)
+    test_rows: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    predicted: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    probe_scores: list[float] = field(default_factory=list)
+    fit: Fit | None = None
+
+    @property
+    def model(self) -> Model | None:
+        return self.fit.model if self.fit else None
+
+
+def run_fold(
+    settings: Settings,
+    dataset: Dataset,
+    fold: Fold,
+    also: Sequence[Dataset] = (),
+    on_iteration: Callable[[Iteration], None] | None = None,
+    probes: Sequence[str] = (),
+    withheld: ArrayLike = (),
+) -> FoldResult:
+    """Nothing is tracked. `probes` are further phrases to score, and `withheld` further rows never to learn from."""
+    held_out = dataset.tokens.take(np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)).keys()
+    judged = _unseen_by_earlier_model(settings, dataset, fold)
+    training, validation, test = map(dataset.take, (judged.train, judged.validation, judged.test))
+    started = time.perf_counter()
+    if settings.method in RIVALS:
+        result, predict = _fit_rival(settings, training, validation, also, probes)
+    else:
+        others = [other for other in (_without(other, held_out) for other in also) if len(other)]
+        fitted = fit(
+            settings, training, validation if len(validation) else None, others, on_iteration, **_held(held_out)
+        )
+        result, predict = _describe(fitted, probes), lambda rows: fitted.model.score_tokens(rows.tokens)
+    result.metrics["fit_seconds"] = time.perf_counter() - started
+    result.test_rows, result.predicted = judged.test, predict(test) if len(test) else np.empty(0)
+    result.metrics |= _test_metrics(result, training, test, dataset.levels)
+    if len(validation):
+        scores = predict(validation)
+        result.metrics["validation_mae"] = mean_error(validation.scores, scores)
+        result.metrics["validation_pearson"] = pearson(validation.scores, scores)
+    result.metrics |= {"train_rows": len(training), "validation_rows": len(validation), "test_rows": len(test)}
+    if excluded := len(fold.validation) + len(fold.test) - len(validation) - len(test):
+        result.metrics["excluded_rows"] = excluded
+    result.tags |= {"validation_digest": validation.digest, "test_digest": test.digest}
+    return result
+
+
+def _without(dataset: Dataset, keys: NDArray[np.uint64]) -> Dataset:
+    return dataset.take(np.flatnonzero(~np.isin(dataset.tokens.keys(), keys)))
+
+
+def _unseen_by_earlier_model(settings: Settings, dataset: Dataset, fold: Fold) -> Fold:
+    """Rows that a continued model has learnt cannot judge it, nor can those that it stopped on test it."""
+    if not settings.continue_from or settings.method in RIVALS:
+        return fold
+    earlier, keys = read_model(settings.continue_from), dataset.tokens.keys()
+    learnt, stopped_on = np.isin(keys, earlier.trained_on), np.isin(keys, earlier.stopped_on)
+    validation, test = np.asarray(fold.validation, np.int64), np.asarray(fold.test, np.int64)
+    return replace(fold, validation=validation[~learnt[validation]], test=test[~(learnt | stopped_on)[test]])
+
+
+def _fit_rival(
+    settings: Settings, training: Dataset, validation: Dataset, also: Sequence[Dataset], probes: Sequence[str]
+) -> tuple[FoldResult, Callable[[Dataset], NDArray[np.float64]]]:
+    if also:
+        raise CmsmError(f"{settings.method} is a rival, which trains on one data set. Leave out `also`.")
+    rival = fit_rival(settings, training, validation)
+    result = FoldResult({**settings_read_by(settings), **rival.chosen})
+    if probes:
+        phrases = Dataset("probes", list(probes), np.zeros(len(probes)))
+        result.probe_scores = (rival.strength or rival.predict)(phrases).tolist()
+    return result, rival.predict
+
+
+def _describe(fitted: Fit, probes: Sequence[str]) -> FoldResult:
+    counts = {f"iterations_{stage.name}": stage.best_iteration for stage in fitted.stages}
+    divergence = " ".join(stage.diverged for stage in fitted.stages if stage.diverged)
+    return FoldResult(
+        params=asdict(fitted.settings),
+        metrics={**counts, "iterations": sum(counts.values())},
+        tags={"diverged": divergence} if divergence else {},
+        curves=[curve_point(iteration) for stage in fitted.stages for iteration in stage.iterations],
+        probe_scores=fitted.model.score(probes).tolist() if probes else [],
+        fit=fitted,
+    )
+
+
+def curve_point(iteration: Iteration) -> tuple[str, int, float, float]:
+    return iteration.stage, iteration.number, iteration.train_loss, iteration.validation_loss
+
+
+def loss_points(stage: str, iteration: int, train: float, validation: float) -> list[tuple[str, int, float]]:
+    """A point of the curves as MLflow metrics."""
+    return [(f"{stage}/train_loss", iteration, train), (f"{stage}/validation_loss", iteration, validation)]
+
+
+def _test_metrics(result: FoldResult, training: Dataset, test: Dataset, levels: NDArray | None) -> dict[str, float]:
+    if not len(test):
+        return {"test_mae": math.nan, "test_pearson": math.nan}
+    measures = measure(test.scores, result.predicted, levels)
+    if levels is not None and result.model and result.model.levels is not None:
+        classified = measure_classes(test.scores, result.model.classes_of(result.predicted))
+        measures |= {"accuracy_classified": classified["accuracy"], "mae_classified": classified["mae_rounded"]}
+    measures["constant_mae"] = mean_error(test.scores, float(np.median(training.scores)))
+    return {f"test_{name}": value for name, value in measures.items()}
+
+
+def _held(keys: Any) -> dict[str, Any]:
+    import inspect
+
+    return {"held_out": keys} if "held_out" in inspect.signature(fit).parameters else {}

@@ -1,0 +1,55 @@
+"""Cross-validations and sweeps read back from the store, at one file a table for each cross-validation."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from cmsm.config import DataSettings, Settings, build, pick
+from cmsm.tracking.queries import COLUMNS, find_rows, read_json, read_table
+from cmsm.tracking.store import Store
+
+CELLS_FILE = "cells.json"
+
+
+def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
+    """Cross-validations that ran to their end, with or without failed folds: one run for each key, newest first.
+
+    With `sweep`, the cells of that experiment's latest sweep instead, in order, with `grid` and `label`.
+    `attrs["missing"]` then lists the labels of cells that have not ended.
+    """
+    ended: dict[str, dict[str, Any]] = {}
+    for row in find_rows(store, "cv"):
+        if row["status"] == "FINISHED" or (row["status"] == "FAILED" and row.get("folds_failed")):
+            ended.setdefault(row["key"], row)
+    rows, missing = list(ended.values()), []
+    if sweep is not None:
+        cells = _latest_cells(store, sweep)
+        rows = [ended[cell["key"]] | cell for cell in cells if cell["key"] in ended]
+        missing = [cell["label"] for cell in cells if cell["key"] not in ended]
+    frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*COLUMNS, "grid", "label"])
+    frame.attrs["missing"] = missing
+    return frame
+
+
+def _latest_cells(store: Store, name: str) -> list[dict[str, str]]:
+    sweeps = [row for row in find_rows(store, "sweep", {"experiment": name}) if "opened" in row]
+    if not sweeps:
+        return []
+    latest = max(sweeps, key=lambda row: float(row["opened"]))
+    return read_json(store, latest["run_id"], CELLS_FILE, latest["artifact_uri"])
+
+
+def read_results(store: Store, runs: pd.DataFrame, table: str) -> pd.DataFrame:
+    """The runs' `folds`, `curves`, `predictions` or `probes`, one below the other, with a column `cv_run_id`."""
+    places = dict(zip(runs["run_id"], runs["artifact_uri"], strict=True))
+    frames = [read_table(store, run, f"{table}.parquet", uri).assign(cv_run_id=run) for run, uri in places.items()]
+    filled = [frame for frame in frames if len(frame)] or frames
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=["cv_run_id", "repeat", "fold"])
+
+
+def chosen_settings(row: Mapping[str, Any]) -> tuple[DataSettings, Settings]:
+    """What a cross-validation was asked to run. Settings that this release lacks are left out."""
+    asked = json.loads(row["asked"])
+    return build(DataSettings, pick(DataSettings, asked["data"])), build(Settings, pick(Settings, asked["settings"]))

@@ -1,0 +1,150 @@
+"""One fold as a tracked run: settings, live curves, metrics, predictions and the model."""
+
+import csv
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cmsm.baselines.rivals import RIVALS
+from cmsm.config import DataSettings, Settings, pick
+from cmsm.data.dataset import Dataset
+from cmsm.data.splits import make_fold
+from cmsm.errors import CmsmError
+from cmsm.experiments.describing import common_tags, data_params, run_name, settings_read_by
+from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold
+from cmsm.experiments.inputs import load_inputs
+from cmsm.model.file import save_model
+from cmsm.model.model import Model
+from cmsm.progress import progress_bar
+from cmsm.reports.spreadsheets import spreadsheet_text
+from cmsm.tracking.logged_model import log_model
+from cmsm.tracking.runs import Point, Run, open_run
+from cmsm.tracking.store import Store
+from cmsm.training.fit import refit
+from cmsm.training.loop import Iteration
+
+FLUSH_SECONDS = 2.0
+FINAL_FIT_NOTE = "The model was trained again on all rows. Metrics and predictions are those of the model before that."
+
+
+@dataclass(frozen=True)
+class Trained:
+    run_id: str
+    params: dict[str, Any]
+    metrics: dict[str, float]
+    tags: dict[str, Any]
+    model: Model | None  # None for a rival
+
+
+def train(
+    store: Store,
+    data: DataSettings,
+    settings: Settings,
+    out: str | os.PathLike[str] | None = None,
+    final_fit: bool = False,
+    parent: str | None = None,
+    tags: Mapping[str, Any] | None = None,
+) -> Trained:
+    """With `final_fit` the model is then trained again on all rows. The metrics are those from before."""
+    started = time.perf_counter()
+    if settings.method in RIVALS and (out or final_fit):
+        raise CmsmError(f"{settings.method} is a rival, which makes no model file. Leave out --out and --final-fit.")
+    if out:
+        _check_writable(out, data)
+    inputs = load_inputs(data)
+    dataset, fold = inputs.dataset, make_fold(inputs.dataset, data)
+    name = f"{run_name(inputs, data, settings)} fold={data.fold}{' final' if final_fit else ''}"
+    tags = {**common_tags(inputs, settings), **(tags or {})}
+    params = {**data_params(inputs, data), "method": settings.method, "final_fit": final_fit}
+    with open_run(store, "train", name, parent, tags) as run:
+        run.log(params)
+        run.log_dataset(dataset.name, dataset.digest, data.data, len(dataset))
+        with _LiveCurves(run) as curves:
+            try:
+                result = run_fold(settings, dataset, fold, inputs.also, curves.add)
+            except BaseException:
+                run.log(settings_read_by(settings))  # not sooner: a finished fit may have adjusted them
+                raise
+        run.log(result.params, result.metrics, result.tags)
+        model = result.model
+        if result.fit and final_fit:
+            model = refit(result.fit, dataset, inputs.also).model
+            run.log(tags={"mlflow.note.content": FINAL_FIT_NOTE})
+        with run.artifacts() as folder:
+            _write_artifacts(folder, dataset, {**params, **result.params}, settings, result)
+        if model:
+            log_model(store.client, run.id, model)
+            if out:
+                save_model(model, out)
+        wall = {"wall_seconds": time.perf_counter() - started}
+        run.log(metrics=wall)
+    return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, {**tags, **result.tags}, model)
+
+
+class _LiveCurves:
+    """Shows progress, and sends the losses to the run in batches while training goes on."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._points: list[Point] = []
+        self._sent_at = time.monotonic()
+        self._bar = progress_bar("Training")
+
+    def __enter__(self) -> "_LiveCurves":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()
+        self._send()
+
+    def add(self, iteration: Iteration) -> None:
+        self._points += loss_points(*curve_point(iteration))
+        self._bar.set_postfix_str(f"{iteration.stage}, validation MAE {iteration.validation_loss:.4f}", refresh=False)
+        self._bar.update()
+        if time.monotonic() - self._sent_at >= FLUSH_SECONDS:
+            self._send()
+
+    def _send(self) -> None:
+        points, self._points = self._points, []
+        self._run.log(points=points)
+        self._sent_at = time.monotonic()
+
+
+def _check_writable(out: str | os.PathLike[str], data: DataSettings) -> None:
+    """Before the training, not after it."""
+    path = Path(out).absolute()
+    folder = next(parent for parent in path.parents if parent.exists())
+    if path.is_dir():
+        raise CmsmError(f"Cannot write {out}: it is a folder. Name a file, such as {Path(out, 'model.cmsm')}.")
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise CmsmError(f"Cannot write {out}: {folder} is not a folder that you can write to.")
+    if path.resolve() in (Path(source).resolve() for source in (data.data, *data.also)):
+        raise CmsmError(f"--out {out} would overwrite the data. Name another file.")
+
+
+def _write_artifacts(
+    folder: Path, dataset: Dataset, params: dict[str, Any], settings: Settings, result: FoldResult
+) -> None:
+    # What a rival chose for itself is no setting, though it may share a name with one.
+    chosen = result.params if result.fit else settings_read_by(settings)
+    division = pick(DataSettings, params)
+    if division["split"] == "own":
+        del division["folds"]
+    stored = {name: value for name, value in {**division, **chosen}.items() if value not in (None, ())}
+    (folder / "settings.yaml").write_text(yaml.safe_dump(stored, sort_keys=False), encoding="utf-8")
+    with open(folder / "predictions.csv", "w", encoding="utf-8", newline="") as stream:
+        rows = result.test_rows.tolist()
+        texts = (spreadsheet_text(dataset.texts[row]) for row in rows)
+        table = zip(rows, texts, dataset.scores[rows].tolist(), result.predicted.tolist(), strict=True)
+        csv.writer(stream).writerows([("row", "text", "label", "predicted"), *table])
+    if result.curves:
+        from cmsm.reports.figures import loss_curves, save_figure
+
+        save_figure(
+            loss_curves(dict(zip(CURVE_COLUMNS, zip(*result.curves, strict=True), strict=True))), folder / "loss.png"
+        )
