@@ -18,6 +18,8 @@ class Chunk:
     lines: Sequence[int]
     # The same rows with their types, for writing them back: JSON objects, a sheet's rows or an Arrow batch.
     original: Any = None
+    # Only from JSON: each object as it was written, or nothing if the objects had no lines of their own.
+    json_lines: list[str] | None = None
 
     def __len__(self) -> int:
         return len(self.lines)

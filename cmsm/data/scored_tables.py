@@ -1,7 +1,6 @@
 """A user's table of texts and scores as a data set."""
 
 import math
-import re
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +8,11 @@ import numpy as np
 from cmsm.data.dataset import Dataset, Parts
 from cmsm.data.layout import is_numeric
 from cmsm.data.streams import AnyPath, reading
-from cmsm.data.tables import Table, open_table
+from cmsm.data.tables import open_table
 from cmsm.errors import CmsmError
 from cmsm.progress import say
 
 _PART_OF = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}
-_POS_PATTERN = re.compile(r"[^\s\da-z](\+[^\s\da-z])*")
 
 
 def read_scored(
@@ -26,7 +24,7 @@ def read_scored(
 ) -> Dataset:
     """All rows, in order. A `lexicon` without a header has its words and scores first, whatever follows them."""
     with open_table(path, encoding, expected=[text_column, score_column], whole=True) as table, reading(table.name):
-        has_pos = _has_scl_opp_columns(table)
+        has_pos = table.has_scl_opp_columns
         if has_pos or (lexicon and not table.header and table.width > 2 and is_numeric(table.sample[1])):
             text_column, score_column = text_column or "1", score_column or "2"
         score_at = table.score_column(score_column)
@@ -56,14 +54,6 @@ def read_scored(
         say(f"{table.name}: leaving out {texts.count(''):,} row(s) with no text, the first on line {textless_line}.")
         dataset = dataset.take(np.flatnonzero(list(map(bool, texts))))
     return dataset
-
-
-def _has_scl_opp_columns(table: Table) -> bool:
-    """Term, score, parts of speech such as R+A, and frequency."""
-    if table.header or table.width < 4:
-        return False
-    _, scores, patterns, frequencies = table.sample[:4]
-    return is_numeric(scores) and is_numeric(frequencies) and all(map(_POS_PATTERN.fullmatch, patterns))
 
 
 def _ends_with_total(dataset: Dataset) -> bool:

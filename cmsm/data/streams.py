@@ -6,7 +6,7 @@ import os
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from cmsm.errors import CmsmError
@@ -66,6 +66,7 @@ def reading(name: str) -> Iterator[None]:
 @contextmanager
 def open_bytes(path: AnyPath) -> Iterator[Any]:
     if path == STANDARD_INPUT:
+        _widen_pipe(sys.stdin)
         yield sys.stdin.buffer
         return
     import gzip
@@ -74,6 +75,15 @@ def open_bytes(path: AnyPath) -> Iterator[Any]:
         stream = gzip.open(path) if os.fspath(path).lower().endswith(".gz") else open(path, "rb")  # noqa: SIM115
     with stream:
         yield stream
+
+
+def _widen_pipe(stream: Any) -> None:
+    """Linux's pipes hold 64 KiB unless asked, too little work at a time to share between threads."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # not a pipe
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
 def text_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """One streaming reader for users' tables: CSV, TSV, plain lines, JSON lines, Parquet and xlsx."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +24,7 @@ FORMATS = {
     **{".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"},
     **{".parquet": "parquet", ".pq": "parquet", ".xlsx": "xlsx", ".xlsm": "xlsx"},
 }
+_POS_PATTERN = re.compile(r"[^\s\da-z](\+[^\s\da-z])*")
 _FOREIGN = (".xls", ".ods", ".numbers", ".zip", ".bz2", ".xz", ".zst", ".7z", ".pdf", ".docx", ".cmsm")
 
 
@@ -50,6 +52,14 @@ class Table:
                 break
         self._chunks = chain(seen, self._chunks)
         return [column[:SAMPLE_ROWS] for column in filled.columns] if filled else [[] for _ in range(self.width)]
+
+    @cached_property
+    def has_scl_opp_columns(self) -> bool:
+        """Term, score, parts of speech such as R+A, and frequency, with no header."""
+        if self.header or self.width < 4:
+            return False
+        _, scores, patterns, frequencies = self.sample[:4]
+        return is_numeric(scores) and is_numeric(frequencies) and all(map(_POS_PATTERN.fullmatch, patterns))
 
     def numbers(self, chunk: Chunk, column: int) -> np.ndarray:
         """The column as finite numbers, or an error that names the line."""
@@ -79,7 +89,7 @@ class Table:
         """The chosen column, else the one with a familiar name, else the only one that holds words."""
         if chosen is not None:
             return self.column(chosen, "--text-column")
-        if self.width == 1 and besides < 0:
+        if (self.width == 1 and besides < 0) or self.has_scl_opp_columns:
             return 0
         found = self.named(names[0]) or self.named(*names)
         found = [column for column in found if column != besides]
@@ -174,6 +184,10 @@ def open_table(
             else:
                 source = read_delimited(name, blocks, format or ("tsv" if lines else "csv"), names)
         yield Table(name, source, whole)
+
+
+def table_of_texts(texts: list[str]) -> Table:
+    return Table("the texts", Source("lines", None, 1, iter([Chunk([texts], range(1, len(texts) + 1))])), whole=False)
 
 
 def read_texts(path: AnyPath, encoding: str = "utf-8", text_column: str | None = None) -> list[str]:

@@ -18,6 +18,9 @@ MAX_COLUMNS = 2000
 MAX_SHEET_ROWS = 1_048_576
 BYTES_PER_BATCH = 4_000_000
 
+# Objects, their line numbers and their lines.
+JsonBatches = Iterator[tuple[list[dict[str, Any]], range, list[str]]]
+
 
 def cell_text(value: Any) -> str:
     if value is None or value != value:
@@ -51,13 +54,13 @@ def read_json(name: str, blocks: Iterator[str]) -> Source:
     first = next(blocks, "")
     is_array = first.lstrip().startswith("[")
     batches = (_array_batches if is_array else _line_batches)(name, chain([first], blocks))
-    head = next(batches, ([], range(0)))
-    header = list(dict.fromkeys(chain.from_iterable(head[0])))
+    head = next(batches, ([], range(0), []))
+    header = list(dict.fromkeys(chain.from_iterable(head[0]))) or ["text"]
     _check_width(name, len(header))
 
     def chunks() -> Iterator[Chunk]:
-        for records, lines in chain([head], batches):
-            yield Chunk([_as_text([record.get(key) for record in records]) for key in header], lines, records)
+        for records, lines, texts in chain([head], batches):
+            yield Chunk([_as_text([record.get(key) for record in records]) for key in header], lines, records, texts)
 
     return Source("jsonl", header, len(header), chunks())
 
@@ -80,7 +83,7 @@ def _as_records(name: str, values: list[Any], lines: Sequence[int]) -> list[dict
     return [{"text": value} if isinstance(value, str) else value for value in values]
 
 
-def _line_batches(name: str, blocks: Iterator[str]) -> Iterator[tuple[list[dict[str, Any]], range]]:
+def _line_batches(name: str, blocks: Iterator[str]) -> JsonBatches:
     line = 1
     for texts in map(split_lines, blocks):
         lines = range(line, line + len(texts))
@@ -92,11 +95,11 @@ def _line_batches(name: str, blocks: Iterator[str]) -> Iterator[tuple[list[dict[
             values = [
                 _parse_json(name, text, at) if text.strip() else {} for text, at in zip(texts, lines, strict=True)
             ]
-        yield _as_records(name, values, lines), lines
+        yield _as_records(name, values, lines), lines, texts
         line = lines.stop
 
 
-def _array_batches(name: str, blocks: Iterator[str]) -> Iterator[tuple[list[dict[str, Any]], range]]:
+def _array_batches(name: str, blocks: Iterator[str]) -> JsonBatches:
     """An array has to be read whole. Its items are numbered as if each had a line."""
     pieces, size = [], 0
     with reading(name):
@@ -105,7 +108,7 @@ def _array_batches(name: str, blocks: Iterator[str]) -> Iterator[tuple[list[dict
             check_unpacked_size(name, size := size + len(block))
         values = _parse_json(name, "".join(pieces), 1)
     lines = range(1, len(values) + 1)
-    yield _as_records(name, values, lines), lines
+    yield _as_records(name, values, lines), lines, []
 
 
 @contextmanager
