@@ -1,0 +1,135 @@
+"""How near each model comes to the observed profiles of adverb-adjective pairs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cmsm.config import build
+from cmsm.progress import progress_bar
+from cmsm.ratings.models import PENALTIES, PUBLISHED_KL, divergences, fit, model_names
+from cmsm.ratings.pairs import Pairs
+from cmsm.ratings.profiles import Array
+from cmsm.ratings.reading import AnyTable, read_table
+from cmsm.ratings.settings import AssessSettings
+from cmsm.ratings.uncertainty import bootstrap_means, noise_floor, pairwise_tests
+from cmsm.workers import Parcel, completed, open_workers
+
+INTERVAL = (0.025, 0.975)
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """The result of `assess`.
+
+    summary: a row for each model, best first: kl with its 95% interval (kl_low, kl_high), the share by which it
+        is below the `baseline` model's (gain, gain_low, gain_high), and Socher's published_kl on his own data.
+    pairs: a row for each pair judged: adverb, adjective, count, fold, and its KL under each model.
+    tests: Wilcoxon tests between every two models: better, worse, difference, p, p_holm.
+    penalties: the penalty chosen for each model in each fold.
+    floor: the mean KL that sampling noise alone would cause; None for a table without counts.
+    """
+
+    summary: pd.DataFrame
+    pairs: pd.DataFrame
+    tests: pd.DataFrame
+    penalties: pd.DataFrame
+    floor: float | None
+    baseline: str
+    settings: AssessSettings
+    digest: str
+
+    @property
+    def kl(self) -> dict[str, float]:
+        return dict(zip(self.summary["model"], self.summary["kl"].tolist(), strict=True))
+
+    @property
+    def protocol(self) -> str:
+        if self.settings.in_sample:
+            return "in sample"
+        return "held out" if self.floor is not None else "held out of the fit, but not of their adjectives' profiles"
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    model: str
+    fold: int
+    rows: Array
+    pairs: Parcel[Pairs]
+    settings: AssessSettings
+
+
+def assess(table: AnyTable, *, jobs: int | None = 1, **settings: Any) -> Assessment:
+    """Mean KL(observed || predicted) of each model over the frequent pairs, which are held out unless `in_sample`.
+
+    Settings: models, in_sample, min_count, train_count, folds, inner_folds, width, resamples and seed. `jobs` is the
+    number of processes, None for one a core; with several, a script needs `if __name__ == "__main__":`.
+    """
+    chosen = build(AssessSettings, settings)
+    pairs = read_table(table).pairs(chosen.min_count)
+    models = model_names(chosen.models, pairs)
+    pairs.require_frequent(1 if chosen.in_sample else 2)
+    folds = [np.flatnonzero(pairs.frequent)] if chosen.in_sample else pairs.folds(chosen.folds, chosen.seed)
+    chosen = replace(chosen, models=tuple(models), min_count=pairs.min_count)
+    by_pair, penalties = _judge_all(pairs, folds, chosen, jobs)
+    counts = pairs.known_counts
+    baseline = "intersective" if "intersective" in models else models[0]
+    return Assessment(
+        summary=_summary(by_pair, baseline, chosen),
+        pairs=by_pair,
+        tests=pairwise_tests(by_pair[models]),
+        penalties=penalties,
+        floor=noise_floor(counts.pairs[pairs.frequent], counts.totals, chosen.seed) if counts else None,
+        baseline=baseline,
+        settings=chosen,
+        digest=pairs.digest,
+    )
+
+
+def _judge(task: _Task) -> tuple[Array, float | None]:
+    pairs = task.pairs.open()
+    predictor, penalty = fit(task.model, pairs if task.settings.in_sample else pairs.without(task.rows), task.settings)
+    return divergences(predictor, pairs, task.rows), penalty
+
+
+def _judge_all(
+    pairs: Pairs, folds: list[Array], settings: AssessSettings, jobs: int | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    parcel, penalties = Parcel(pairs), []
+    fold_of = np.zeros(len(pairs.adverb), int)
+    kl = {model: np.zeros(len(pairs.adverb)) for model in settings.models}
+    # The slowest models are listed last, and should start first.
+    tasks = [_Task(model, *fold, parcel, settings) for model in settings.models[::-1] for fold in enumerate(folds)]
+    slow_tasks = sum(task.model in PENALTIES for task in tasks)
+    with open_workers(jobs if slow_tasks > 1 else 1) as workers, progress_bar("Assessing", len(tasks), " fits") as bar:
+        for task, outcome in completed(workers, _judge, tasks):
+            if isinstance(outcome, BaseException):
+                raise outcome
+            kl[task.model][task.rows], fold_of[task.rows] = outcome[0], task.fold
+            penalties += [] if outcome[1] is None else [(task.model, task.fold, outcome[1])]
+            bar.update()
+    columns = {"adverb": pairs.adverbs[pairs.adverb], "adjective": pairs.adjectives[pairs.adjective]}
+    if pairs.known_counts:
+        columns["count"] = pairs.counts.pairs.sum(axis=1)
+    by_pair = pd.DataFrame({**columns, "fold": fold_of, **kl})[pairs.frequent].reset_index(drop=True)
+    return by_pair, pd.DataFrame(sorted(penalties), columns=["model", "fold", "penalty"])
+
+
+def _summary(by_pair: pd.DataFrame, baseline: str, settings: AssessSettings) -> pd.DataFrame:
+    models = list(settings.models)
+    values = by_pair[models].to_numpy()
+    resampled = bootstrap_means(values, by_pair["adverb"].to_numpy(), settings.resamples, settings.seed)
+    if by_pair["adverb"].nunique() < 2:
+        resampled[:] = np.nan  # every resample is the same, which is no sign of certainty
+
+    def gains(means: Array) -> Array:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return 1 - means / means[..., [models.index(baseline)]]
+
+    summary = pd.DataFrame({"model": models, "kl": values.mean(axis=0)})
+    summary["kl_low"], summary["kl_high"] = np.quantile(resampled, INTERVAL, axis=0)
+    summary["gain"] = gains(values.mean(axis=0))
+    summary["gain_low"], summary["gain_high"] = np.quantile(gains(resampled), INTERVAL, axis=0, method="nearest")
+    summary["published_kl"] = [PUBLISHED_KL.get(model, np.nan) for model in models]
+    return summary.sort_values("kl", kind="stable", ignore_index=True)

@@ -1,0 +1,77 @@
+"""A composition model fitted to a whole table, which predicts phrases given as text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cmsm.config import build
+from cmsm.errors import CmsmError
+from cmsm.ratings.models import fit, model_names
+from cmsm.ratings.pairs import Pairs
+from cmsm.ratings.profiles import Array, centred, distribution
+from cmsm.ratings.reading import AnyTable, read_table
+from cmsm.ratings.settings import ModelSettings
+from cmsm.ratings.words import find_word, split_tag
+
+MAX_ADVERBS = 20
+
+
+def find_phrase(pairs: Pairs, phrase: str) -> tuple[list[int], int]:
+    """The numbers of a phrase's adverbs and of its adjective."""
+    words = [split_tag(part)[0] or part for part in str(phrase).split()]
+    if not 2 <= len(words) <= MAX_ADVERBS + 1:
+        raise CmsmError(f"Expected 1 to {MAX_ADVERBS} adverbs and an adjective, like 'not very good', got {phrase!r}.")
+    adverbs, adjectives = pd.Index(pairs.adverbs, dtype=object), pd.Index(pairs.adjectives, dtype=object)
+    return [find_word(adverbs, word, "an adverb") for word in words[:-1]], find_word(
+        adjectives, words[-1], "an adjective"
+    )
+
+
+class Composer:
+    """Made by `fit_model`. `penalty` is the one chosen on inner folds, if the model has one."""
+
+    def __init__(self, name: str, pairs: Pairs, settings: ModelSettings) -> None:
+        self.name, self._pairs = name, pairs
+        self._predictor, self.penalty = fit(name, pairs, settings)
+
+    def __repr__(self) -> str:
+        return f"<Composer {self.name}>"
+
+    def predict(self, phrases: str | Iterable[str]) -> pd.DataFrame:
+        """Phrase, Category (centred) and Pr, for one or several phrases of adverbs before an adjective."""
+        phrases = [phrases] if isinstance(phrases, str) else list(phrases)
+        categories = centred(self._pairs.categories)
+        return pd.DataFrame(
+            {
+                "Phrase": np.repeat(phrases, len(categories)),
+                "Category": np.tile(categories, len(phrases)),
+                "Pr": np.ravel([self._profile(phrase) for phrase in phrases]),
+            }
+        )
+
+    def matrix(self, adverb: str) -> Array:
+        """An adverb's matrix under the model `matrix`. It acts on (slope, curvature, ..., 1) of a log-profile."""
+        if (matrices := getattr(self._predictor, "matrices", None)) is None:
+            raise CmsmError(f"Only the model matrix has these matrices, and this one is {self.name}.")
+        return matrices[find_word(pd.Index(self._pairs.adverbs), adverb, "an adverb")].copy()
+
+    def _profile(self, phrase: str) -> Array:
+        adverbs, adjective = find_phrase(self._pairs, phrase)
+        return distribution(self._predictor(np.array([adverbs]), np.array([adjective])))[0]
+
+
+def fit_model(table: AnyTable, model: str | None = None, **settings: Any) -> Composer:
+    """Fit a model to all of a table: by default `matrix`, or `ratios` if the table has no counts.
+
+    Settings: min_count, train_count, inner_folds, width and seed.
+    """
+    chosen = build(ModelSettings, settings)
+    pairs = read_table(table).pairs(chosen.min_count)
+    names = model_names([model] if model else [], pairs)
+    if model and len(names) > 1:
+        raise CmsmError(f"Expected one model, got {model!r}.")
+    if names[-1] not in ("uniform", "intersective", "disjunctive"):
+        pairs.require_frequent(1)
+    return Composer(names[-1], pairs, chosen)

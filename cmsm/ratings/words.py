@@ -1,0 +1,48 @@
+"""Words and phrases as users type them, such as `very/r good`, and as tables spell them."""
+
+from difflib import get_close_matches
+
+import pandas as pd
+
+from cmsm.errors import CmsmError
+
+Query = tuple[str | None, str | None, str | None, str | None]
+
+
+def find_word(words: pd.Index, typed: str, role: str) -> int:
+    """The place of a word, as typed, else as counting would have spelt it."""
+    typed = str(typed)
+    folded = typed.casefold().replace("’", "'")
+    for spelling in (typed, folded, "not" if folded == "n't" else folded):
+        if spelling in words:
+            return int(words.get_loc(spelling))
+    nearest = get_close_matches(folded, [word for word in words if word[:1] == folded[:1]], n=1, cutoff=0.75)
+    hint = f" It has {', '.join(words)}." if len(words) < 10 else f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise CmsmError(f"{typed!r} is not {role} of the table.{hint}")
+
+
+def split_tag(typed: str) -> tuple[str | None, str | None]:
+    """`good/a` as word and tag. A missing part, or `*`, is None."""
+    word, slash, tag = typed.rpartition("/")
+    if not slash or len(tag) != 1:
+        word, tag = typed, ""
+    return None if word in ("", "*") else word, None if tag in ("", "*") else tag
+
+
+def parse_query(phrase: str) -> Query:
+    """Word1, tag1, word2 and tag2. A word alone is a second word, unless it is tagged as an adverb."""
+    parts = [split_tag(part) for part in phrase.split()]
+    if len(parts) == 1:
+        parts = [parts[0], (None, None)] if parts[0][1] == "r" else [(None, None), parts[0]]
+    if len(parts) != 2:
+        raise CmsmError(
+            f"A table holds bigrams, so a phrase has one or two words, got {phrase!r}. "
+            "A model can predict a longer one: see `cmsm ratings predict`."
+        )
+    return (*parts[0], *parts[1])
+
+
+def phrase_label(word1: str | None, tag1: str | None, word2: str | None, tag2: str | None) -> str:
+    """As the lecture prints it: `very/r best/a`, `very/r a`, `amazing/a`."""
+    slots = ("/".join(str(part) for part in slot if part is not None) for slot in ((word1, tag1), (word2, tag2)))
+    return " ".join(filter(None, slots)) or "all bigrams"
