@@ -1,0 +1,157 @@
+"""A bounded load test on loopback: our model beside a do-nothing MLflow model. `python -m benchmarks.serving`."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+import psutil
+
+import cmsm
+from benchmarks.timing import print_table, race
+from cmsm.config import DataSettings
+from cmsm.data.sources import load_dataset
+from cmsm.tracking.logged_model import write_model_folder
+
+CLIENTS = 16
+START_SECONDS = 120
+# The two usual ways to write it. A type hint is quicker for one text and slower for many; the quicker one counts.
+DO_NOTHING = """
+import mlflow
+
+class Nothing(mlflow.pyfunc.PythonModel):
+    def predict(self, context, model_input{hint}, params=None):
+        return [0.0] * len(model_input)
+
+mlflow.models.set_model(Nothing())
+"""
+HINTS = {"do-nothing, type hint": ": list[str]", "do-nothing, no signature": ""}
+
+
+@dataclass(frozen=True)
+class Server:
+    port: int
+    process: psutil.Process
+
+    def send(self, texts: list[str], times: int) -> int:
+        """Post on one connection, and count the failures. A bare socket takes the least CPU from the server."""
+        body = json.dumps({"inputs": texts})
+        head = "POST /invocations HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+        request, failures = f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode(), 0
+        with socket.create_connection(("127.0.0.1", self.port)) as connection, connection.makefile("rb") as replies:
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            for _ in range(times):
+                connection.sendall(request)
+                status, *headers = iter(lambda: replies.readline().strip(), b"")
+                length = next(int(line[15:]) for line in headers if line.startswith(b"content-length:"))
+                failures += replies.read(length).count(b",") != len(texts) - 1 or b" 200 " not in status
+        return failures
+
+    def crowd(self, texts: list[str], times: int) -> int:
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            return sum(clients.map(self.send, [texts] * CLIENTS, [times // CLIENTS] * CLIENTS))
+
+    def megabytes(self) -> float:
+        return max(each.memory_info().rss for each in [self.process, *self.process.children()]) / 1e6
+
+
+@contextmanager
+def running(*command: str) -> Iterator[Server]:
+    """Run `python -m COMMAND --port N` until the block ends."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    # `mlflow models serve` looks for uvicorn on the PATH.
+    environment = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
+    with tempfile.TemporaryFile() as log:
+        arguments = [sys.executable, "-m", *command, "--port", str(port)]
+        process = psutil.Popen(arguments, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        try:
+            deadline = time.monotonic() + START_SECONDS
+            while not _is_listening(port):
+                if process.poll() is not None or time.monotonic() > deadline:
+                    log.seek(0)
+                    raise RuntimeError(f"{' '.join(command)} did not start:\n{log.read().decode()}")
+                time.sleep(0.05)
+            yield Server(port, process)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                for each in [*process.children(recursive=True), process]:
+                    each.kill()
+            process.wait()
+
+
+def served_by_mlflow(model: str | Path) -> tuple[str, ...]:
+    return "mlflow", "models", "serve", "-m", str(model), "--env-manager", "local"
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _commands(folder: Path, model: cmsm.Model) -> dict[str, tuple[str, ...]]:
+    import mlflow.pyfunc
+
+    commands = {}
+    for number, (name, hint) in enumerate(HINTS.items()):
+        script = folder / f"nothing_{number}.py"
+        script.write_text(DO_NOTHING.format(hint=hint))
+        mlflow.pyfunc.save_model(script.with_suffix(""), python_model=str(script), pip_requirements=[])
+        commands[name] = served_by_mlflow(script.with_suffix(""))
+    write_model_folder(model, folder / "ours")
+    ours = {
+        "mlflow models serve": served_by_mlflow(folder / "ours"),
+        "cmsm serve": ("cmsm", "serve", str(folder / "ours")),
+    }
+    return commands | ours
+
+
+def main() -> None:
+    data = load_dataset(DataSettings("starter"))
+    model = cmsm.CMSMRegressor(random_state=0).fit(data.texts, data.scores).model_
+    single, batch = ["not very good"], list(islice(cycle(text for text in data.texts if " " in text), 1000))
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        servers = {name: stack.enter_context(running(*c)) for name, c in _commands(Path(folder), model).items()}
+        ours = [name for name in servers if name not in HINTS]
+        first = race({name: partial(server.send, single, 1) for name, server in servers.items()}, 1, warm_up=False)
+        failures = dict.fromkeys(servers, 0)
+
+        def rates(send: object, texts: list[str], times: int) -> list[str]:
+            def work(name: str) -> None:
+                failures[name] += send(servers[name], texts, times)  # type: ignore[operator]
+
+            seconds = race({name: partial(work, name) for name in servers}, rounds=9)
+            peer = min(seconds[name] for name in HINTS)
+            return [f"{times / peer:,.0f}", *(f"{times / seconds[n]:,.0f} ({peer / seconds[n]:.0%})" for n in ours)]
+
+        loads = [
+            ("One text, one client", Server.send, single, 200),
+            (f"One text, {CLIENTS} clients", Server.crowd, single, 320),
+            ("1,000 texts, one client", Server.send, batch, 40),
+            (f"1,000 texts, {CLIENTS} clients", Server.crowd, batch, 64),
+        ]
+        header = [f"Requests a second (m={model.m})", "Do-nothing model", *(f"`{name}`" for name in ours)]
+        print_table(header, ([title, *rates(*load)] for title, *load in loads))  # type: ignore[arg-type]
+
+        def endure(name: str) -> list[str]:
+            before = servers[name].megabytes()
+            failures[name] += servers[name].crowd(single, 8000) + servers[name].crowd(batch, 800)
+            memory = f"{before:.0f} -> {servers[name].megabytes():.0f}"
+            return [name, f"{first[name] * 1000:.0f}", memory, str(failures[name])]
+
+        header = ["Server", "First request, ms", "MB before and after 8,800 more requests", "Errors in all"]
+        print_table(header, map(endure, [next(iter(HINTS)), *ours]))
+
+
+if __name__ == "__main__":
+    main()

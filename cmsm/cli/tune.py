@@ -1,0 +1,64 @@
+"""`cmsm tune`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cmsm.cli.options import config_option, json_option, print_json, settings_options, with_config
+from cmsm.config import DataSettings, RunSettings, SearchSettings, Settings, build, pick
+
+if TYPE_CHECKING:
+    from cmsm.experiments.search import Tuned
+
+
+@click.command()
+@settings_options(SearchSettings)
+@settings_options(RunSettings, only=("jobs", "scheduler"))
+@settings_options(DataSettings, Settings, omit=("fold",))
+@config_option
+@json_option
+def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
+    """Search for the best settings with Optuna, then refit them.
+
+    The first trial is the defaults, and a setting that you give stays fixed. Rows set aside at the start
+    score the best settings once, beside the defaults.
+    """
+    chosen = with_config(chosen, config, SearchSettings, RunSettings, DataSettings, Settings)
+    where = build(RunSettings, pick(RunSettings, chosen))
+    build(SearchSettings, pick(SearchSettings, chosen))  # refuse a typo before the slow imports
+
+    from cmsm.experiments import search
+    from cmsm.tracking.store import open_store
+    from cmsm.workers import open_workers
+
+    store = open_store()
+    with open_workers(where.jobs, where.scheduler) as workers:
+        tuned = search.tune(store, chosen, workers)
+    if as_json:
+        named = {"study": tuned.study, "run_id": tuned.run_id, "model": f"runs:/{tuned.run_id}"}
+        best = {"best_trial": tuned.best_trial, "best": vars(tuned.best), "settings_file": tuned.settings_file}
+        print_json({**named, **best, **tuned.metrics})
+    else:
+        _print_summary(tuned, store.ui_command)
+
+
+def _print_summary(tuned: "Tuned", ui_command: str) -> None:
+    from shlex import quote
+
+    metrics = tuned.metrics
+    counts = [f"{metrics[name]} {name[7:]}" for name in metrics if name.startswith("trials_") and metrics[name]]
+    click.echo(f"{metrics['trials']} trials: {', '.join(counts)}.\n")
+    click.echo(f"{'':16}{'defaults':>12}{f'trial {tuned.best_trial}':>12}")
+    for name, values in tuned.searched.items():
+        click.echo(f"{name:16}" + "".join(f"{v:12.3g}" if isinstance(v, float) else f"{v!s:>12}" for v in values))
+    for name, label in {
+        "validation_mae": "validation MAE",
+        "test_mae": "test MAE",
+        "test_pearson": "test Pearson",
+    }.items():
+        click.echo(f"{label:16}{metrics[f'default_{name}']:12.4f}{metrics[name]:12.4f}")
+    click.echo(f"\nThe test scores are on {metrics['test_rows']:,.0f} rows that no trial saw.")
+    click.echo(f"Model:     runs:/{tuned.run_id}")
+    click.echo(f"Settings:  {tuned.settings_file}  (for --config of cmsm train or cmsm cv)")
+    click.echo(f"Register:  cmsm promote --name NAME --study {quote(tuned.study)}")
+    click.echo(f"Plots:     {ui_command}")

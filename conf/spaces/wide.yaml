@@ -1,0 +1,10 @@
+# For a few hundred trials: wider ranges than `default`, and the block size and the start's noise too.
+m: {low: 2, high: 300, log: true}
+block: [2, 4, 8, 16]
+learning_rate: {factor: 30}
+penalty: {factor: 300}
+noise: {factor: 10}
+start: [identity, gaussian]
+word_scores: [true, false]
+loss: [huber, squared]
+stages: [single, gradual]
