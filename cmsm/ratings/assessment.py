@@ -102,7 +102,7 @@ def _judge_all(
     # The slowest models are listed last, and should start first.
     tasks = [_Task(model, *fold, parcel, settings) for model in settings.models[::-1] for fold in enumerate(folds)]
     slow_tasks = sum(task.model in PENALTIES for task in tasks)
-    with open_workers(jobs if slow_tasks > 1 else 1) as workers, progress_bar("Assessing", len(tasks), " fits") as bar:
+    with open_workers(jobs, tasks=slow_tasks) as workers, progress_bar("Assessing", len(tasks), " fits") as bar:
         for task, outcome in completed(workers, _judge, tasks):
             if isinstance(outcome, BaseException):
                 raise outcome

@@ -154,7 +154,8 @@ class BigramTable:
     def _bigrams(self) -> tuple[Array, Array]:
         """The entries in alphabetical order, and where each bigram's begin in that order."""
         first, second = (
-            word * np.int64(len(self.tags)) + tag for word, tag in ((self._word1, self._tag1), (self._word2, self._tag2))
+            word * np.int64(len(self.tags)) + tag
+            for word, tag in ((self._word1, self._tag1), (self._word2, self._tag2))
         )
         keys = first * (len(self.words) * len(self.tags)) + second
         order = np.argsort(keys, kind="stable")

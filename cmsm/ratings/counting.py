@@ -23,7 +23,7 @@ from cmsm.ratings.profiles import Array
 from cmsm.ratings.settings import SAMPLE, CountSettings
 from cmsm.ratings.tagging import TAGS, tag_words
 from cmsm.text.tokens import tokenise
-from cmsm.workers import Workers, completed
+from cmsm.workers import Workers, completed, open_workers
 
 SAMPLE_REVIEWS = Path(__file__).with_name("sample_reviews.csv")
 RATING_NAMES = ("rating", "stars", "star rating", "overall")
@@ -46,7 +46,7 @@ def count_bigrams(reviews: AnyPath | pd.DataFrame, **settings: Any) -> BigramTab
     size = chosen.jobs or thread_count()
     with (
         _open_reviews(reviews, chosen) as table,
-        _Threads(size) if size > 1 else Workers() as workers,
+        _Threads(size) if size > 1 else open_workers(1) as workers,
         progress_bar("Counting", unit=" reviews") as bar,
     ):
         for (texts, _), keys in completed(workers, vocabulary.bigram_keys, _batches(table, chosen, categories)):

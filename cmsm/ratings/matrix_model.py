@@ -78,8 +78,12 @@ def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixP
     entries = np.outer(degrees, inputs)
     by_trait = np.append(TRAIT_PENALTY * degrees, SHARED_PENALTY)[:, None, None]
     blocks = {
-        "shared": Block((size + 1, size, size + 1), by_trait * entries, evidence.weight / np.outer(inputs, inputs)[:, None] ** 2),
-        "own": Block((len(adverbs.words), size, size + 1), penalty * entries, adverbs.weight[:, None, None] / inputs**2),
+        "shared": Block(
+            (size + 1, size, size + 1), by_trait * entries, evidence.weight / np.outer(inputs, inputs)[:, None] ** 2
+        ),
+        "own": Block(
+            (len(adverbs.words), size, size + 1), penalty * entries, adverbs.weight[:, None, None] / inputs**2
+        ),
         "gains": Block((len(adverbs.words),), penalty, adverbs.weight),
         "corrections": Block((len(adjectives.words), size), penalty * degrees, adjectives.weight[:, None]),
     }

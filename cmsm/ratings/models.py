@@ -1,7 +1,7 @@
 """Every composition model by name, and the choice of a model's penalty on inner folds."""
 
-from collections.abc import Iterable
-from functools import cache, partial
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -17,12 +17,13 @@ WITHOUT_PENALTY = ("uniform", "mean", "intersective", "disjunctive", "difference
 WITHOUT_COUNTS = ("differences", "ratios")
 # Where the search for each penalty begins.
 PENALTIES = {
-    **{"average": 30.0, "product": 40.0, "concatenation": 30.0, "matrix-vector": 40.0},
-    **{"rnn": 60.0, "linear-mvr": 80.0, "mv-rnn": 100.0, "matrix": 10.0},
+    **{"average": 30.0, "product": 40.0, "concatenation": 30.0, "matrix-vector": 50.0},
+    **{"rnn": 60.0, "linear-mvr": 60.0, "mv-rnn": 100.0, "matrix": 10.0},
 }
 MODELS = (*WITHOUT_PENALTY, *PENALTIES)
 PENALTY_STEP = 1.6
 MOST_STEPS = 10
+FLAT = 1e-4
 # Socher et al. (2012), on their ten-category IMDB table.
 PUBLISHED_KL = {
     **{"uniform": 0.327, "mean": 0.193, "average": 0.103, "product": 0.103, "concatenation": 0.101},
@@ -53,18 +54,34 @@ def fit(name: str, pairs: Pairs, settings: ModelSettings) -> tuple[Predictor, fl
     folds = pairs.folds(settings.inner_folds, settings.seed)
     splits = [(pairs.without(rows), rows) for rows in folds] if len(folds) > 1 else []
 
-    @cache
-    def inner_kl(step: int) -> float:
-        penalty = PENALTIES[name] * PENALTY_STEP**step
+    def inner_kl(penalty: float) -> float:
         return sum(divergences(fit_with(rest, settings, penalty), pairs, rows).sum() for rest, rows in splits)
 
     # The products are too small to gain from threads, and results then don't depend on the number of cores.
     with threadpool_limits(1):
-        direction, step = 1 if inner_kl(1) < inner_kl(0) else -1, 0
-        while abs(step) < MOST_STEPS and inner_kl(step + direction) < inner_kl(step):
-            step += direction
-        penalty = PENALTIES[name] * PENALTY_STEP**step
+        penalty = best_penalty(inner_kl, PENALTIES[name])
         return fit_with(pairs, settings, penalty), penalty
+
+
+def best_penalty(loss_at: Callable[[float], float], start: float) -> float:
+    """Walk up or down from `start` until the loss rises, so that the best is not at the edge of a fixed grid."""
+    losses: dict[int, float] = {}
+
+    def loss(step: int) -> float:
+        if step not in losses:
+            losses[step] = loss_at(start * PENALTY_STEP**step)
+        return losses[step]
+
+    # Too high a penalty zeroes a network, and then the loss is flat: a tie means that the way is down.
+    def is_higher_better(step: int) -> bool:
+        return loss(step) * (1 - FLAT) > loss(step + 1)
+
+    step = 0
+    while step < MOST_STEPS and is_higher_better(step):
+        step += 1
+    while -MOST_STEPS < step <= 0 and not is_higher_better(step - 1):
+        step -= 1
+    return start * PENALTY_STEP ** min(losses, key=losses.__getitem__)
 
 
 def divergences(predictor: Predictor, pairs: Pairs, rows: Array) -> Array:

@@ -95,7 +95,13 @@ class Pairs:
 
 
 def counted_pairs(
-    categories: Array, adverbs: Array, adjectives: Array, adverb: Array, adjective: Array, counts: Counts, min_count: int
+    categories: Array,
+    adverbs: Array,
+    adjectives: Array,
+    adverb: Array,
+    adjective: Array,
+    counts: Counts,
+    min_count: int,
 ) -> Pairs:
     return Pairs(
         categories,

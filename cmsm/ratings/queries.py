@@ -6,6 +6,7 @@ import pandas as pd
 from cmsm.errors import CmsmError
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.reading import AnyTable, read_bigrams, read_table
+from cmsm.ratings.settings import ModelSettings
 from cmsm.ratings.words import find_word, parse_query
 
 
@@ -51,7 +52,7 @@ def tag_table(table: AnyTable, tokens: bool = False) -> pd.DataFrame:
 def as_profile_table(table: AnyTable, min_count: int | None = None) -> ProfileTable:
     """The lecture's second format, for the adverb-adjective pairs seen at least `min_count` times."""
     table = read_table(table)
-    pairs = table.pairs(min_count)
+    pairs = table.pairs(ModelSettings(min_count=min_count).min_count)
     return table if isinstance(table, ProfileTable) else ProfileTable.of(pairs)
 
 

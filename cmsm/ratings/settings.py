@@ -26,7 +26,10 @@ class ModelSettings(Group):
     """How composition models are fitted."""
 
     min_count: int | None = setting(
-        int, None, f"Times a pair must be seen to be judged. Default: {MIN_COUNT}, or {SAMPLE_MIN_COUNT} for sample.", low=1
+        int,
+        None,
+        f"Times a pair must be seen to be judged. Default: {MIN_COUNT}, or {SAMPLE_MIN_COUNT} for sample.",
+        low=1,
     )
     train_count: int = setting(int, 3, "Times a pair must be seen to train matrix and Socher's models.", low=1)
     inner_folds: int = setting(int, 3, "Folds of the training pairs on which penalties are chosen.", low=2, high=100)

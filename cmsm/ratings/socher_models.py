@@ -99,7 +99,9 @@ def network_blocks(form: Form, evidence: Evidence, width: int, penalty: float) -
         blocks[f"shared {vector}"] = Block((width,), penalty, weight)
         blocks[vector] = Block((words, width), penalty, slot.weight[:, None], WORD_NOISE)
         if vector.upper() in form.matrices:
-            blocks[vector.upper()] = Block((words, width, width), MATRIX_PENALTY_FACTOR * penalty, slot.weight[:, None, None], WORD_NOISE)
+            blocks[vector.upper()] = Block(
+                (words, width, width), MATRIX_PENALTY_FACTOR * penalty, slot.weight[:, None, None], WORD_NOISE
+            )
     return blocks
 
 

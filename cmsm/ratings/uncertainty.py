@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import wilcoxon
 
-from cmsm.ratings.profiles import Array, kl_divergence, normalise, profile, smoothed_profile, sum_by
+from cmsm.ratings.profiles import Array, distribution, kl_divergence, normalise, profile, sum_by
 
 NOISE_DRAWS = 50
 
@@ -39,7 +39,7 @@ def pairwise_tests(divergences: pd.DataFrame) -> pd.DataFrame:
 
 
 def noise_floor(counts: Array, totals: Array, seed: int) -> float:
-    """The mean KL of a model that knew each pair's true profile, taken to be its smoothed one."""
-    truth, generator = smoothed_profile(counts, totals), np.random.default_rng(seed)
+    """The mean KL of a model that knew each pair's true profile, taken to be the observed one."""
+    truth, generator = distribution(profile(counts, totals)), np.random.default_rng(seed)
     draws = (generator.multinomial(counts.sum(axis=1), normalise(truth * totals)) for _ in range(NOISE_DRAWS))
     return float(np.mean([kl_divergence(profile(drawn, totals), truth) for drawn in draws]))

@@ -1,0 +1,219 @@
+"""`cmsm ratings ...`"""
+
+import os
+from typing import Any
+
+import click
+
+from cmsm.cli.options import config_option, json_option, print_json, settings_options, with_config
+from cmsm.config import build, pick
+from cmsm.errors import CmsmError
+from cmsm.ratings.settings import SAMPLE, AssessSettings, CountSettings, ModelSettings
+
+_KINDS = ("totals", "profiles", "composition", "adjustments", "assessment")
+_encoding_option = settings_options(CountSettings, only=("encoding",))
+_min_count_option = settings_options(ModelSettings, only=("min_count",))
+_table_out_option = click.option("--out", required=True, metavar="FILE", help="A .csv, .csv.gz or .parquet file.")
+
+
+@click.group()
+def ratings() -> None:
+    """Words as distributions over star ratings, and how adverbs reshape them.
+
+    A TABLE is a file that `count` or `export` wrote, or one of the lecture's own. For REVIEWS or TABLE, the name
+    `sample` stands for 300 model-written reviews.
+    """
+
+
+@ratings.command()
+@click.argument("reviews")
+@_table_out_option
+@settings_options(CountSettings)
+@json_option
+def count(reviews: str, out: str, as_json: bool, **chosen: Any) -> None:
+    """Build a table of tagged bigrams from a file of reviews with ratings."""
+    from cmsm.ratings import count_bigrams, write_table
+
+    _check_table_out(reviews, out)
+    table = count_bigrams(reviews, **chosen)
+    write_table(table, out)
+    if as_json:
+        print_json({"table": out, "bigrams": len(table), "categories": table.categories, "totals": table.totals})
+    else:
+        sizes = "; ".join(
+            f"{rating:g}: {total:,}" for rating, total in zip(table.categories, table.totals, strict=True)
+        )
+        click.echo(f"Wrote {len(table):,} distinct bigrams to {out}. Bigrams by rating: {sizes}.", err=True)
+
+
+@ratings.command()
+@click.argument("table")
+@click.argument("phrases", nargs=-1)
+@click.option("--word1", help="Only bigrams with this first word.")
+@click.option("--tag1", help="Only bigrams with this first tag: a, n, r or v.")
+@click.option("--word2", help="Only bigrams with this second word.")
+@click.option("--tag2", help="Only bigrams with this second tag.")
+@click.option("--adverb", help="List this adverb's EC adjustments.")
+@_min_count_option
+@_encoding_option
+@json_option
+def show(
+    table: str, phrases: tuple[str, ...], adverb: str | None, min_count: Any, encoding: Any, as_json: bool, **query: Any
+) -> None:
+    """Print profiles and Expected Categories, or with no query the category sizes and tags.
+
+    A phrase is "very good", "very/r */a" or "amazing/a". A word alone is taken as a second word, unless it is
+    tagged /r.
+    """
+    from cmsm import ratings as api
+    from cmsm.cli import ratings_output as output
+
+    loaded = _read(table, encoding)
+    frames = [api.collapse(loaded, phrase) for phrase in phrases]
+    if any(value is not None for value in query.values()):
+        frames.append(api.collapse(loaded, **query))
+    if adverb is not None and frames:
+        raise CmsmError("--adverb cannot be combined with a phrase, a word or a tag.")
+    if adverb is not None:
+        output.print_adjustments(api.ec_adjustments(loaded, adverb, min_count), as_json)
+    elif frames:
+        output.print_profiles(frames, as_json)
+    else:
+        output.print_overview(loaded, as_json)
+
+
+@ratings.command()
+@click.argument("table")
+@click.argument("phrases", nargs=-1, required=True)
+@click.option("--model", metavar="NAME", help="Default: matrix, or ratios for a table without counts.")
+@settings_options(ModelSettings)
+@_encoding_option
+@json_option
+def predict(table: str, phrases: tuple[str, ...], model: Any, encoding: Any, as_json: bool, **chosen: Any) -> None:
+    """Predict the profile of adverbs before an adjective, such as "not very good"."""
+    from cmsm.cli.ratings_output import print_profiles
+    from cmsm.ratings.composer import find_phrase, fit_model
+
+    loaded = _read(table, encoding)
+    pairs = loaded.pairs()
+    for phrase in phrases:  # a misspelling should not have to wait for the fit
+        find_phrase(pairs, phrase)
+    composer = fit_model(loaded, model, **chosen)
+    print_profiles([composer.predict(phrase) for phrase in phrases], as_json, model=composer.name)
+
+
+@ratings.command()
+@click.argument("table")
+@click.argument("phrases", nargs=-1)
+@click.option("--out", default="ratings.png", metavar="FILE", show_default=True, help="A .png, .svg or .pdf file.")
+@click.option("--kind", type=click.Choice(_KINDS), help="Default: what suits the phrases.")
+@click.option("--adverb", help="Draw the distribution of this adverb's EC adjustments.")
+@click.option("--model", metavar="NAME", help="Add this model's prediction. For an assessment, the models to compare.")
+@click.option("--ec", is_flag=True, help="Mark Expected Categories.")
+@click.option("--arrows", is_flag=True, help="Draw arrows from the second word to the bigram.")
+@click.option("--freq", is_flag=True, help="Draw profiles as Freq, not Pr.")
+@click.option("--top", type=click.FloatRange(0, 1, min_open=True), help="Upper end of the y axis.")
+@_min_count_option
+@_encoding_option
+@json_option
+def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json: bool, **chosen: Any) -> None:
+    """Draw category sizes, profiles, a bigram beside its words, an adverb's EC adjustments or an assessment.
+
+    With no phrase it draws the category sizes; with one bigram, that beside its two words; else the profiles.
+    """
+    from cmsm.cli.ratings_plot import check_figure_out, draw
+    from cmsm.reports.figures import save_figure
+
+    check_figure_out(out)
+    save_figure(draw(_read(table, encoding), phrases, **chosen), out)
+    if as_json:
+        print_json({"figure": out})
+    else:
+        click.echo(f"Wrote {out}.", err=True)
+
+
+@ratings.command()
+@click.argument("table")
+@_table_out_option
+@click.option("--bigrams", is_flag=True, help="Write the whole table of bigrams, as in imdb-bigrams.csv.")
+@_min_count_option
+@_encoding_option
+@json_option
+def export(table: str, out: str, bigrams: bool, min_count: Any, encoding: Any, as_json: bool) -> None:
+    """Write the frequent adverb-adjective pairs' profiles and ECs, as in advadj-ecs-probs.csv."""
+    from cmsm.ratings import as_profile_table, write_table
+    from cmsm.ratings.reading import read_bigrams
+
+    _check_table_out(table, out)
+    if bigrams and min_count is not None:
+        raise CmsmError("--min-count selects adverb-adjective pairs, and --bigrams writes the whole table.")
+    loaded = _read(table, encoding)
+    written = read_bigrams(loaded) if bigrams else as_profile_table(loaded, min_count)
+    write_table(written, out)
+    unit = "bigrams" if bigrams else "pairs"
+    if as_json:
+        print_json({"table": out, unit: len(written)})
+    else:
+        click.echo(f"Wrote {len(written):,} {unit} to {out}.", err=True)
+
+
+@ratings.command()
+@click.argument("table", required=False)
+@click.option("--data", "--file", "--table", "named", metavar="TABLE", help="TABLE, as `mlflow run` passes it.")
+@settings_options(AssessSettings)
+@click.option("--jobs", type=click.IntRange(1, 1024), help="Worker processes. Default: one for each core.")
+@click.option("--plot", "figure", metavar="FILE", help="Also draw the result.")
+@_encoding_option
+@config_option
+@json_option
+def assess(
+    table: str | None,
+    named: str | None,
+    jobs: int | None,
+    figure: str | None,
+    config: Any,
+    as_json: bool,
+    **chosen: Any,
+) -> None:
+    """Compare models by mean KL(observed || predicted) over adverb-adjective pairs, as an MLflow run.
+
+    The models: uniform, mean; the lecture's intersective, disjunctive, differences, ratios; Socher's average,
+    product, concatenation, matrix-vector, rnn, linear-mvr, mv-rnn; and matrix. TABLE defaults to sample.
+    """
+    if table and named:
+        raise CmsmError(f"Give one table, not both {table} and {named}.")
+    source, encoding = table or named or SAMPLE, chosen.pop("encoding") or "utf-8"
+    settings = build(AssessSettings, pick(AssessSettings, with_config(chosen, config, AssessSettings)))
+
+    from cmsm.cli.ratings_output import print_assessment
+    from cmsm.cli.ratings_plot import check_figure_out
+    from cmsm.cli.summary import print_whereabouts
+    from cmsm.experiments.ratings import run_assessment
+    from cmsm.ratings import plot_assessment
+    from cmsm.reports.figures import save_figure
+    from cmsm.tracking.store import open_store
+
+    if figure:
+        check_figure_out(figure)
+    store = open_store()
+    run_id, result = run_assessment(store, source, settings, encoding, jobs)
+    print_assessment(result, run_id, as_json)
+    if source == SAMPLE:
+        click.echo("This is a demo: the sample is small and model-written, so its figures rank no models.", err=True)
+    print_whereabouts(run_id, store.ui_command)
+    if figure:
+        save_figure(plot_assessment(result), figure)
+
+
+def _read(table: str, encoding: str | None) -> Any:
+    from cmsm.ratings import read_table
+
+    return read_table(table, encoding or "utf-8")
+
+
+def _check_table_out(source: str, out: str) -> None:
+    from cmsm.ratings.writing import check_ending
+
+    check_ending(out)
+    if os.path.exists(source) and os.path.exists(out) and os.path.samefile(source, out):
+        raise CmsmError(f"--out {out} is the file being read. Choose another name.")
