@@ -16,6 +16,8 @@ from threadpoolctl import threadpool_limits
 
 from cmsm.compiled import set_thread_count, thread_count
 from cmsm.errors import CmsmError, import_extra
+from cmsm.passwords import hide_passwords
+from cmsm.startup import collect_garbage_rarely
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -23,6 +25,7 @@ Result = TypeVar("Result")
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 _PARCELS_KEPT = 4
+_LOST = "Lost the Dask scheduler. Finished work is kept: start it again, and run the same command."
 _opened: dict[str, Any] = {}
 
 
@@ -48,7 +51,9 @@ class Parcel(Generic[Result]):
 class Workers(Executor):
     """An executor that knows how many tasks it runs at once. Leaving its block with an error ends them."""
 
-    size = 1
+    @property
+    def size(self) -> int:
+        return 1
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self.shutdown(cancel_futures=error_type is not None)
@@ -79,8 +84,12 @@ class _Processes(Workers):
     """A process pool that is replaced when one of its processes dies."""
 
     def __init__(self, size: int) -> None:
-        self.size = size
+        self._size = size
         self._pool = self._new_pool()
+
+    @property
+    def size(self) -> int:
+        return self._size
 
     def _new_pool(self) -> ProcessPoolExecutor:
         return ProcessPoolExecutor(self.size, multiprocessing.get_context("spawn"), initializer=_start_process)
@@ -102,17 +111,24 @@ class _Processes(Workers):
 class _Cluster(Workers):
     def __init__(self, address: str) -> None:
         distributed = import_extra("distributed", "cluster")
+        shown = hide_passwords(address)
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise CmsmError(f"Cannot reach a Dask scheduler at {address}. Is `dask scheduler` running?") from error
+        except (OSError, ValueError):
+            raise CmsmError(f"Cannot reach a Dask scheduler at {shown}. Is `dask scheduler` running?") from None
         try:
             self._client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
         except TimeoutError:
             self._client.close()
-            raise CmsmError(f"The scheduler has no workers. Start some with: dask worker {address}") from None
+            raise CmsmError(f"The scheduler has no workers. Start some with: dask worker {shown}") from None
         self._executor = self._client.get_executor(pure=False)
-        self.size = sum(self._client.nthreads().values())
+
+    @property
+    def size(self) -> int:
+        """Asked anew each time, since workers come and go."""
+        if self._client.status != "running":
+            raise CmsmError(_LOST)
+        return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         with warnings.catch_warnings():
@@ -133,20 +149,29 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None, tasks: i
     return _Processes(size) if size > 1 else _ThisProcess(cores)
 
 
+def warm_up(workers: Workers, work: Callable[..., object], *arguments: Any) -> None:
+    """Start this machine's worker processes now, on work that loads what they will need."""
+    if isinstance(workers, _Processes):
+        for _ in range(workers.size):
+            workers.submit(work, *arguments)
+
+
 def completed(
     workers: Workers, work: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Iterator[tuple[Task, Result | BaseException]]:
     """Each task with its result or its error, as they finish. Few tasks are submitted ahead, to bound memory."""
     waiting = iter(tasks)
-    ahead = 1 if isinstance(workers, _ThisProcess) else 3 * workers.size
     running: dict[Future[Result], Task] = {}
     interrupted: list[Task] = []
     while True:
-        running.update((workers.submit(work, task), task) for task in islice(waiting, ahead - len(running)))
+        room = 1 if isinstance(workers, _ThisProcess) else max(0, 3 * workers.size - len(running))
+        running.update((workers.submit(work, task), task) for task in islice(waiting, room))
         if not running:
             break
         for future in wait(running, return_when=FIRST_COMPLETED).done:
             task = running.pop(future)
+            if future.cancelled():
+                raise CmsmError(_LOST)
             if isinstance(future.exception(), BrokenExecutor):
                 interrupted.append(task)
             else:
@@ -178,6 +203,7 @@ def _on_one_thread(call: bytes) -> Any:
 def _start_process() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    collect_garbage_rarely()
     _use_one_thread()
 
 

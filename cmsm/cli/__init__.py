@@ -8,6 +8,7 @@ import click
 
 from cmsm import __version__
 from cmsm.errors import CmsmError, suggestion
+from cmsm.startup import collect_garbage_rarely
 
 _COMMANDS = "train cv sweep tune promote score explain evaluate serve ui report ratings"
 _SWITCH_VALUES = {
@@ -112,6 +113,7 @@ def _interrupt_on_termination(ctx: click.Context) -> None:
 @click.pass_context
 def main(ctx: click.Context, folder: str | None) -> None:
     """Learn how words combine into sentiment: each word is a matrix, each phrase their product."""
+    collect_garbage_rarely()
     _interrupt_on_termination(ctx)
     if folder:
         os.chdir(folder)

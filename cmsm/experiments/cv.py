@@ -3,8 +3,9 @@
 import json
 import socket
 import time
+import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import product
@@ -18,11 +19,12 @@ from cmsm.experiments.inputs import Files, Inputs, code_digest, digest_of, files
 from cmsm.experiments.jobs import Job, Outcome, run_job
 from cmsm.experiments.plans import Plan
 from cmsm.experiments.summaries import fold_tables, mean_curves, shared_params, summary_metrics
+from cmsm.passwords import hide_passwords
 from cmsm.progress import progress_bar
 from cmsm.tracking.queries import as_row, find_rows, read_json
 from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, is_under_mlflow_run, open_run, record_run, to_json
 from cmsm.tracking.store import Store, is_alive
-from cmsm.workers import Parcel, completed, open_workers
+from cmsm.workers import Parcel, Workers, completed, open_workers
 
 OUTCOME_FILE = "fold.json"
 MODEL_FILE = "model.cmsm"
@@ -79,13 +81,13 @@ class CrossValidation:
     def record(self, job: Job, result: tuple[Outcome, bytes | None] | BaseException) -> None:
         plan = job.seeded
         if isinstance(result, BaseException):
-            result = (
-                Outcome(job.repeat, job.fold, settings_read_by(plan.settings), {"error": describe_error(result)}),
-                None,
-            )
-        outcome, model = result
+            outcome = Outcome(job.repeat, job.fold, settings_read_by(plan.settings), {"error": describe_error(result)})
+            files = {"error.txt": hide_passwords("".join(traceback.format_exception(result))).encode(errors="replace")}
+        else:
+            outcome, model = result
+            files = {MODEL_FILE: model} if model else {}
         outcome.params = json.loads(to_json({**outcome.params, **data_params(self._inputs, plan.data)}))
-        content = json.dumps(vars(outcome), default=lambda number: number.item()).encode()
+        files[OUTCOME_FILE] = json.dumps(vars(outcome), default=lambda number: number.item()).encode()
         run_id = record_run(
             self._store,
             "fold",
@@ -96,7 +98,7 @@ class CrossValidation:
             tags={**common_tags(self._inputs, plan.settings), **outcome.tags, "key": self.key},
             status=outcome.status,
             started=time.time() - outcome.metrics.get("wall_seconds", 0),
-            files={OUTCOME_FILE: content, **({MODEL_FILE: model} if model else {})},
+            files=files,
         )
         self._outcomes[run_id] = outcome
         self._end_if_complete()
@@ -106,16 +108,22 @@ class CrossValidation:
         client, places = self._store.client, set()
         origin = earlier.get("folds_under", earlier["run_id"])
         for child in find_rows(self._store, "fold", {PARENT_TAG: origin}):
-            if child["status"] != "FINISHED" or (child["repeat"], child["fold"]) in places:
+            outcome = self._stored_outcome(child)
+            if outcome is None or (outcome.repeat, outcome.fold) in places:
                 client.delete_run(child["run_id"])
                 continue
-            places.add((child["repeat"], child["fold"]))
-            stored = read_json(self._store, child["run_id"], OUTCOME_FILE, child["artifact_uri"])
-            self._outcomes[child["run_id"]] = Outcome(**stored)
+            places.add((outcome.repeat, outcome.fold))
+            self._outcomes[child["run_id"]] = outcome
             if origin != self._run.id and earlier["status"] != "FINISHED":
                 client.set_tag(child["run_id"], PARENT_TAG, self._run.id)
         if origin != self._run.id and earlier["status"] == "FINISHED":
             self._run.log(tags={"folds_under": origin})
+
+    def _stored_outcome(self, child: Row) -> Outcome | None:
+        if child["status"] == "FINISHED":
+            with suppress(CmsmError, json.JSONDecodeError):  # its file was deleted, or cut short by a power cut
+                return Outcome(**read_json(self._store, child["run_id"], OUTCOME_FILE, child["artifact_uri"]))
+        return None
 
     def _end_if_complete(self) -> None:
         if len(self._outcomes) < len(self):
@@ -169,7 +177,9 @@ def earlier_run(rows: Sequence[Row]) -> Row | None:
     return next((row for row in rows if row["status"] == "FINISHED"), rows[0] if rows else None)
 
 
-def run_all(store: Store, prepared: Sequence[CrossValidation], where: RunSettings, parent: str | None = None) -> None:
+def run_all(
+    store: Store, prepared: Sequence[CrossValidation], where: RunSettings | Workers, parent: str | None = None
+) -> None:
     """Finish them all, on one set of workers. A fold that fails is recorded, and the others go on."""
     by_key = {each.key: each for each in prepared}
     stored: dict[str, list[Row]] = {}
@@ -186,7 +196,9 @@ def run_all(store: Store, prepared: Sequence[CrossValidation], where: RunSetting
         return
     with (
         ExitStack() as runs,
-        open_workers(where.jobs, where.scheduler, total) as workers,
+        nullcontext(where)
+        if isinstance(where, Workers)
+        else open_workers(where.jobs, where.scheduler, total) as workers,
         progress_bar("Folds", total, "fold") as bar,
     ):
 
@@ -200,7 +212,10 @@ def run_all(store: Store, prepared: Sequence[CrossValidation], where: RunSetting
             bar.update()
 
 
-def cross_validate(store: Store, plan: Plan, where: RunSettings | None = None) -> CrossValidation:
-    prepared = prepare(store, [plan])
+def cross_validate(
+    store: Store, plan: Plan, where: RunSettings | Workers | None = None, inputs: Inputs | None = None
+) -> CrossValidation:
+    """`where` may be workers that are open already, and `inputs` the plan's data if it is loaded."""
+    prepared = [CrossValidation(store, plan, inputs, Parcel(inputs))] if inputs else prepare(store, [plan])
     run_all(store, prepared, where or RunSettings())
     return prepared[0]

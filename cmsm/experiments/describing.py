@@ -45,7 +45,7 @@ def outside_resources(inputs: Inputs, settings: Settings) -> str:
 
 
 def run_name(inputs: Inputs, data: DataSettings, settings: Settings) -> str:
-    """The data, the method, m, and whatever else departs from the method's and the data's defaults."""
+    """The method, m, whatever else departs from the defaults, and last the data, as the UI cuts long names short."""
     usual = {**asdict(Settings.for_method(method=settings.method)), **asdict(DataSettings()), "m": None}
     usual["split"] = inputs.dataset.default_split
     division = {name: getattr(data, name) for name in ("split", "folds", "split_seed", "also")}
@@ -54,7 +54,7 @@ def run_name(inputs: Inputs, data: DataSettings, settings: Settings) -> str:
         for name, value in {**settings_read_by(settings), **division}.items()
         if value is not None and value != usual[name]
     ]
-    return " ".join([inputs.dataset.name, re.sub(r"\.ya?ml$", "", _short(settings.method)), *changes])
+    return " ".join([re.sub(r"\.ya?ml$", "", _short(settings.method)), *changes, inputs.dataset.name])
 
 
 def _short(value: Any) -> str:

@@ -6,12 +6,18 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from cmsm.baselines.rivals import RIVALS
+from cmsm.config import Settings
+from cmsm.data.dataset import Dataset
 from cmsm.data.splits import make_fold
 from cmsm.errors import CmsmError
 from cmsm.experiments.fold import run_fold
 from cmsm.experiments.inputs import Files, Inputs, code_digest, unpacked
 from cmsm.experiments.plans import Plan
 from cmsm.model.file import save_model
+from cmsm.training.fit import fit
 from cmsm.workers import Parcel
 
 _SEEDS = 2**32
@@ -55,6 +61,14 @@ class Outcome:
     @property
     def status(self) -> str:
         return "FAILED" if "error" in self.tags else "FINISHED"
+
+
+def load_kernels(settings: Settings) -> None:
+    """A tiny fit, after which a new worker's first fold is as quick as the rest."""
+    if settings.method in RIVALS:
+        return
+    rows = Dataset("", ["a", "a b", "b a b"], np.arange(3.0))
+    fit(replace(settings, max_iter=1, lexicon=None, teacher=None, unlabelled=None, continue_from=None), rows, rows)
 
 
 def run_job(job: Job) -> tuple[Outcome, bytes | None]:

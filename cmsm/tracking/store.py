@@ -3,7 +3,9 @@
 import logging
 import os
 import socket
+import sqlite3
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,7 @@ from cmsm.passwords import hide_passwords
 TAG_PREFIX = "cmsm."
 PAGE_SIZE = 1000
 CONNECT_SECONDS = 10
+LOCK_SECONDS = 60
 CLOCK_SLACK_SECONDS = 60  # a process's start time moves when the system clock is set
 
 
@@ -146,6 +149,11 @@ def _prepared_file(uri: str, create: bool) -> str:
                 f"There is no tracking store at {path}. Run `cmsm train` here first, or set MLFLOW_TRACKING_URI."
             )
         _create_file(path)
+    try:  # MLflow alone would retry for minutes
+        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+            database.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        raise CmsmError(f"Cannot open the tracking store {path}: {error}.") from error
     return url.set(database=str(path)).render_as_string()
 
 

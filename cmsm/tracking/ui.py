@@ -11,9 +11,11 @@ def serve_ui(store: Store, host: str, port: int) -> None:
     """Become MLflow's server, which then takes the signals."""
     if is_server(store.uri):
         return say(f"The store is a server, which has a UI of its own. Open {store.shown_uri}")
-    say(f"Open http://{host}:{port}/#/experiments/{store.experiment_id}/runs  (Ctrl-C stops the UI)")
+    page = f"#/experiments/{store.experiment_id}/runs?workflowType=machine_learning"
+    say(f"Open http://{host}:{port}/{page}  (Ctrl-C stops the UI)")
     environment = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "PYTHONWARNINGS": "ignore",
         **os.environ,
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # as an argument, a password would show in the list of processes
     }

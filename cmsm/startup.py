@@ -1,0 +1,10 @@
+"""Makes a process of our own start and end sooner. Never call it in a user's program."""
+
+import atexit
+import gc
+
+
+def collect_garbage_rarely() -> None:
+    """Importing MLflow or numba makes a million lasting objects, which Python would scan over and over, and at exit."""
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)

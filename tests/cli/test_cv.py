@@ -1,0 +1,100 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import cmsm
+from cmsm.data.sources import STARTER
+from cmsm.experiments import cv, jobs
+from cmsm.experiments.results import chosen_settings, cv_runs, read_results
+from cmsm.tracking.queries import fetched, find_rows, find_runs
+
+QUICK = ("cv", "--m", 2, "--max-iter", 2, "--folds", 3, "--jobs", 1)
+
+
+def break_fold(monkeypatch, call, error):
+    real, calls = jobs.run_fold, []
+
+    def run_fold(*arguments, **options):
+        calls.append(arguments)
+        if len(calls) == call:
+            raise error
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(jobs, "run_fold", run_fold)
+    return calls
+
+
+def test_the_parent_holds_means_and_spreads_of_its_children(run_cmsm, store, tmp_path):
+    printed = run_cmsm(*QUICK, "--repeats", 2, "--json")
+    children, runs = find_runs(store, "fold"), cv_runs(store)
+    assert set(children["parent_id"]) == {printed["run_id"]} and children["name"].nunique() == 6
+    assert (printed["test_mae"], printed["test_mae_sd"]) == pytest.approx(
+        children["test_mae"].agg(["mean", "std"]).tolist()
+    )
+    assert children["test_digest"].nunique() == 6 and set(children["seed"]) == set(children["split_seed"]) == {0, 1}
+    assert (printed["seed"], printed["split_seed"], printed["m"], printed["repeats"]) == (0, 0, 2, 2)
+    predictions = read_results(store, runs, "predictions")
+    assert set(predictions["row"].value_counts()) == {2}
+    errors = (
+        (predictions["label"] - predictions["predicted"]).abs().groupby([predictions["repeat"], predictions["fold"]])
+    )
+    np.testing.assert_allclose(errors.mean(), read_results(store, runs, "folds")["test_mae"])
+    assert len(read_results(store, runs, "curves").groupby(["repeat", "fold"])) == 6
+    assert chosen_settings(runs.iloc[0])[1].max_iter == 2
+    assert not list(tmp_path.rglob("*.cmsm"))
+
+
+def test_a_fold_is_the_same_as_a_training_run_and_keeps_its_model_if_asked(run_cmsm, store):
+    run_cmsm(*QUICK, "--keep-models")
+    trained = run_cmsm("train", *QUICK[1:-2], "--fold", 1, "--out", "one.cmsm", "--json")
+    (fold,) = (row for row in find_rows(store, "fold") if row["fold"] == 1)
+    assert (fold["test_mae"], fold["validation_digest"]) == (trained["test_mae"], trained["validation_digest"])
+    with fetched(store, fold["run_id"], "model.cmsm") as path:
+        assert cmsm.load(path).score(["not bad"]) == cmsm.load("one.cmsm").score(["not bad"])
+
+
+def test_work_is_reused_only_for_the_same_data_settings_files_and_code(run_cmsm, tracking_uri, monkeypatch):
+    def reused(*more):
+        return run_cmsm(*QUICK, "--data", "mine.tsv", "--lexicon", "words.csv", *more, "--json")["folds_reused"]
+
+    shutil.copyfile(STARTER, "mine.tsv")
+    Path("words.csv").write_text("good,1\nbad,-1\nfine,0.5")
+    assert (reused(), reused(), reused("--seed", 1)) == (0, 3, 0)
+    Path("words.csv").write_text("good,1\nbad,-1\nfine,0.4")
+    assert reused() == 0
+    Path("mine.tsv").write_bytes(b"".join(STARTER.read_bytes().splitlines(keepends=True)[:-1]))
+    assert reused() == 0
+    for module in (cv, jobs):
+        monkeypatch.setattr(module, "code_digest", lambda: "edited")
+    assert reused() == 0
+
+
+def test_a_failed_fold_is_shown_and_then_retried_alone(run_cmsm, store, monkeypatch):
+    calls = break_fold(monkeypatch, 2, ZeroDivisionError("oops"))
+    result = run_cmsm(*QUICK, code=1)
+    assert "of 2 test folds" in result.stdout and "1 of 3 folds failed" in result.stderr and "oops" in result.stderr
+    assert list(read_results(store, cv_runs(store), "folds")["status"]) == ["FINISHED", "FAILED", "FINISHED"]
+    assert list(cv_runs(store)["status"]) == ["FAILED"]
+    printed = run_cmsm(*QUICK, "--json")
+    assert (printed["status"], printed["folds_failed"], len(calls), "error" in printed) == ("FINISHED", 0, 4, False)
+    assert list(find_runs(store)["status"]) == ["FINISHED"] * 4
+
+
+def test_under_mlflow_run_its_new_run_takes_over(run_cmsm, store, monkeypatch):
+    calls = break_fold(monkeypatch, 3, KeyboardInterrupt())
+    run_cmsm(*QUICK, code=130)
+    assert find_rows(store, "cv")[0]["status"] == "KILLED" and cv_runs(store).empty
+    made = [store.client.create_run("0").info.run_id for _ in range(3)]
+    for run_id, reused in zip(made, (2, 3, 3), strict=True):
+        monkeypatch.setenv("MLFLOW_RUN_ID", run_id)
+        printed = run_cmsm(*QUICK, "--json")
+        assert (printed["run_id"], printed["folds_finished"], printed["folds_reused"]) == (run_id, 3, reused)
+    assert list(find_runs(store, "fold")["parent_id"]) == [made[0]] * 3
+    assert (len(calls), len(cv_runs(store))) == (4, 1)
+
+
+def test_the_same_work_is_not_started_twice_at_once(run_cmsm, store):
+    store.client.update_run(run_cmsm(*QUICK, "--json")["run_id"], "RUNNING")
+    assert "already running" in run_cmsm(*QUICK, code=1).stderr

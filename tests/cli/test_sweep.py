@@ -1,0 +1,71 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cmsm.experiments.results import cv_runs, read_results
+from cmsm.tracking.queries import find_rows, find_runs
+from cmsm.tracking.store import open_store
+
+GRID = "{method: [gradual-identity, constant], m: [2, 3], max_iter: 2, folds: 3, probes: [good, not good]}"
+
+
+def table(printed):
+    return pd.DataFrame(printed["cells"]).drop(columns="run_id")
+
+
+def test_a_sweep_shares_folds_and_grows_without_redoing_cells(run_cmsm, store):
+    Path("mine.yaml").write_text(GRID)
+    assert "gradual-identity m=3" in run_cmsm("sweep", "mine.yaml", "--jobs", 1).stdout
+    runs = cv_runs(store, "mine")
+    assert list(runs["label"]) == ["gradual-identity m=2", "constant", "gradual-identity m=3"]
+    assert runs["folds_digest"].nunique() == 1 and set(runs["parent_id"]) == {find_rows(store, "sweep")[0]["run_id"]}
+    assert read_results(store, runs, "probes")["text"].value_counts().to_dict() == {"good": 9, "not good": 9}
+    Path("mine.yaml").write_text(GRID.replace("[2, 3]", "[2, 3, 4]"))
+    grown = run_cmsm("sweep", "mine.yaml", "--jobs", 1, "--json")
+    assert (grown["folds"], grown["folds_reused"], len(cv_runs(store, "mine"))) == (12, 9, 4)
+    Path("mine.yaml").write_text(GRID)
+    run_cmsm("sweep", "mine.yaml")
+    assert (len(cv_runs(store, "mine")), len(find_runs(store, "fold")), len(find_runs(store, "sweep"))) == (3, 12, 2)
+
+
+def test_a_failing_cell_is_named_and_the_others_finish(run_cmsm, store):
+    Path("broken.cmsm").write_text("no model")
+    Path("mine.yaml").write_text("{continue_from: [broken.cmsm, null], m: 2, max_iter: 1, folds: 3}")
+    message = run_cmsm("sweep", "mine.yaml", "--jobs", 1, code=1).stderr
+    assert "3 of 6 folds failed" in message and ": broken.cmsm is not a cmsm model" in message
+    assert list(cv_runs(store, "mine")["status"]) == ["FAILED", "FINISHED"]
+    assert find_rows(store, "sweep")[0]["status"] == "FAILED"
+
+
+def test_bad_data_in_any_cell_is_refused_before_any_work(run_cmsm, store):
+    Path("mine.yaml").write_text("data: [starter, absent.csv]")
+    assert "absent.csv" in run_cmsm("sweep", "mine.yaml", code=1).stderr
+    assert not find_rows(store)
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.ci)])
+def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, new_store, start_cmsm, wait_until):
+    Path("mine.yaml").write_text("{m: [2, 3, 4], max_iter: 3, folds: 8}")
+    new_store(Path("unbroken").absolute())
+    unbroken = run_cmsm("sweep", "mine.yaml", "--jobs", 1, "--json")
+    expected = read_results(open_store(), cv_runs(open_store(), "mine"), "predictions")
+
+    new_store(Path("broken").absolute())
+    process = start_cmsm("sweep", "mine.yaml", "--jobs", jobs)
+    wait_until(lambda: len(list(Path("broken/mlruns").glob("0/*/artifacts/fold.json"))) >= 11, process)
+    process.kill()
+    process.wait()
+    store = open_store()
+    finished = set(find_runs(store, "fold", status="FINISHED")["run_id"])
+    assert 10 <= len(finished) < 24 and cv_runs(store, "mine").attrs["missing"]
+    assert find_rows(store, "sweep")[0]["status"] == "KILLED"
+
+    resumed = run_cmsm("sweep", "mine.yaml", "--jobs", jobs, "--json")
+    pd.testing.assert_frame_equal(table(resumed), table(unbroken), check_exact=True)
+    predictions = read_results(store, cv_runs(store, "mine"), "predictions")
+    pd.testing.assert_frame_equal(*(frame.drop(columns="cv_run_id") for frame in (predictions, expected)))
+    runs = find_runs(store)
+    assert runs["kind"].value_counts().to_dict() == {"fold": 24, "cv": 3, "sweep": 1}
+    assert set(runs["status"]) == {"FINISHED"} and finished < set(runs["run_id"])
+    assert resumed["folds_reused"] == len(finished)

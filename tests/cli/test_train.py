@@ -1,0 +1,97 @@
+import signal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cmsm
+from cmsm.tracking.queries import fetched, find_rows
+
+QUICK = ("train", "--m", 4, "--max-iter", 3)
+
+
+def test_a_run_holds_settings_curves_metrics_and_artifacts(run_cmsm, store):
+    printed = run_cmsm(*QUICK, "--method", "gradual", "--fold", 2, "--out", "new/m.cmsm", "--json")
+    run = store.client.get_run(printed["run_id"])
+    assert (run.info.status, run.info.run_name) == ("FINISHED", "gradual m=4 max_iter=3 starter fold=2")
+    assert {"m": "4", "split": "phrases", "learning_rate": "0.1"}.items() <= run.data.params.items()
+    assert run.inputs.dataset_inputs[0].dataset.digest == printed["data_digest"]
+    assert {"test_spearman", "test_kendall", "test_constant_mae", "wall_seconds"} <= set(run.data.metrics)
+    for stage in ("short", "full"):
+        losses = sorted(
+            store.client.get_metric_history(run.info.run_id, f"{stage}/validation_loss"), key=lambda p: p.step
+        )
+        assert [point.step for point in losses] == [0, 1, 2, 3]
+        assert np.argmin([point.value for point in losses]) == run.data.metrics[f"iterations_{stage}"]
+    with fetched(store, run.info.run_id, "") as folder:
+        assert {path.name for path in folder.iterdir()} == {"loss.png", "predictions.csv", "settings.yaml"}
+        predictions = pd.read_csv(folder / "predictions.csv", keep_default_na=False)
+        again = run_cmsm("train", "--config", folder / "settings.yaml", "--json")
+    assert again["test_mae"] == printed["test_mae"]
+    assert (predictions["label"] - predictions["predicted"]).abs().mean() == pytest.approx(printed["test_mae"])
+    for source in ("new/m.cmsm", f"runs:/{run.info.run_id}"):
+        assert cmsm.load(source).score(predictions["text"]) == pytest.approx(predictions["predicted"])
+
+
+def test_the_summary_of_a_demo_that_diverges(run_cmsm, store):
+    result = run_cmsm(*QUICK, "--method", "gradual", "--learning-rate", 1e6)
+    assert "Pearson r" in result.stdout and "not good" in result.stdout
+    for words in ("demo", "-P m=200 -P data=scl-opp -P method=gradual", "cmsm ui", "diverged", "learning_rate"):
+        assert words in result.stderr
+    assert "diverged" in find_rows(store)[0]
+
+
+def test_arguments_as_mlflow_run_passes_them(run_cmsm, tracking_uri, tmp_path):
+    caller = tmp_path / "caller"
+    caller.mkdir()
+    rows = [f"{'=' * (n % 2)}w{n % 7} v{n % 11},{n % 5 + 1}" for n in range(77)]
+    (caller / "stars.csv").write_text("\n".join(["text,score", *rows]))
+    (caller / "tuned.yaml").write_text("m: 3\nmax-iter: 1\nseed: 5")
+    given = "--file stars.csv --config tuned.yaml --m 2 --rescale False --word_scores true --final_fit false --json"
+    printed = run_cmsm("--folder", caller, "train", *given.split(), "true")
+    used = {"m": 2, "seed": 5, "rescale": False, "word_scores": True, "final_fit": False}
+    assert used.items() <= printed["settings"].items()
+    assert {"test_mae_rounded", "test_accuracy"} <= set(printed)
+    assert ",=" not in next(tmp_path.rglob("predictions.csv")).read_text()
+
+
+def test_a_final_fit_learns_all_rows_and_reports_the_metrics_from_before(run_cmsm, tracking_uri):
+    plain = run_cmsm(*QUICK, "--out", "fold.cmsm", "--json")
+    final = run_cmsm(*QUICK, "--out", "all.cmsm", "--final-fit", "--json")
+    assert (final["test_mae"], final["test_pearson"]) == (plain["test_mae"], plain["test_pearson"])
+    gained = np.setdiff1d(cmsm.load("all.cmsm").trained_on, cmsm.load("fold.cmsm").trained_on)
+    assert len(gained) > plain["test_rows"]
+    continued = run_cmsm(*QUICK, "--continue-from", "all.cmsm", "--json")
+    assert (continued["test_mae"], continued["test_rows"], continued["validation_rows"]) == (None, 0, 0)
+
+
+def test_a_rival_is_a_run_without_a_model(run_cmsm, store):
+    printed = run_cmsm("train", "--method", "constant", "--m", 7, "--json")
+    assert printed["model"] is None and printed["test_pearson"] is None and "m" not in find_rows(store)[0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--out .", "is a folder"),
+        ("--out mine.csv/model.cmsm", "not a folder"),
+        ("--data mine.csv --out mine.csv", "overwrite the data"),
+        ("--method constant --out x", "no model file"),
+        ("--fold 10", "fold must be at most 9"),
+    ],
+)
+def test_refusals_come_before_any_run(run_cmsm, store, arguments, message):
+    Path("mine.csv").write_text("good,1")
+    assert message in run_cmsm("train", *arguments.split(), code=1).stderr
+    assert not find_rows(store)
+
+
+@pytest.mark.ci
+def test_curves_appear_during_a_run_and_kill_ends_it_as_killed(store, start_cmsm, wait_until):
+    process = start_cmsm("train", "--max-iter", 1_000_000, "--patience", 0)
+    wait_until(lambda: any("full/validation_loss" in row for row in find_rows(store, status="RUNNING")), process)
+    process.send_signal(signal.SIGTERM)
+    assert process.wait() == 130
+    assert find_rows(store)[0]["status"] == "KILLED"
+    assert "Traceback" not in Path("service.log").read_text()

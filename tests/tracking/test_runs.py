@@ -1,0 +1,51 @@
+import math
+
+import numpy as np
+import pytest
+
+from cmsm.errors import CmsmError
+from cmsm.tracking.queries import find_rows, find_runs, read_json
+from cmsm.tracking.runs import open_run, record_run
+
+
+@pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, "KILLED"), (ZeroDivisionError, "FAILED")])
+def test_a_run_ends_as_its_block_does(store, error, status):
+    with pytest.raises(error), open_run(store, "train", "x"):
+        raise error
+    assert find_rows(store)[0]["status"] == status
+
+
+def test_parameters_come_back_typed_and_metrics_finite(store):
+    params = {"m": np.int64(50), "rate": 1e-5, "rescale": True, "lexicon": None, "also": ("a", "b")}
+    record_run(store, "fold", "x", params=params, metrics={"mae": 0.5, "r": math.nan, "loss": math.inf})
+    (row,) = find_rows(store, "fold")
+    assert [row[name] for name in params] == [50, 1e-5, True, None, ["a", "b"]]
+    assert row["mae"] == 0.5 and not {"r", "loss"} & set(row)
+
+
+def test_the_run_of_mlflow_run_is_adopted_once_and_keeps_its_spelling(store, monkeypatch):
+    made = store.client.create_run("0").info.run_id
+    store.client.log_param(made, "rate", "0.10")
+    monkeypatch.setenv("MLFLOW_RUN_ID", made)
+    with open_run(store, "train", "named") as run:
+        run.log({"rate": 0.1, "m": 3})
+    stored = store.client.get_run(made)
+    assert (stored.info.run_name, stored.data.params) == ("named", {"rate": "0.10", "m": "3"})
+    assert find_rows(store)[0]["rate"] == 0.1
+    assert open_run(store, "train", "next").id != made
+
+
+def test_passwords_reach_no_run(store):
+    uri = "postgresql://me:secret@db/studies"
+    with pytest.raises(OSError), open_run(store, "tune", uri, tags={"where": uri}) as run:
+        run.log({"storage": uri})
+        run.log_json("a.json", [uri])
+        raise OSError(f"lost {uri}")
+    stored = repr([store.client.get_run(run.id).to_dictionary(), read_json(store, run.id, "a.json")])
+    assert "secret" not in stored and "lost postgresql://me:***@db" in stored
+
+
+def test_a_newer_schema_is_refused(store):
+    record_run(store, "cv", "x", tags={"schema": 2})
+    with pytest.raises(CmsmError, match="newer cmsm"):
+        find_runs(store)
