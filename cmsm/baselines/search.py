@@ -17,8 +17,11 @@ Result = TypeVar("Result")
 class Judge:
     """Holds a rival to the training labels' range, which can only help it, and scores it on validation rows."""
 
-    def __init__(self, training: Dataset, validation: Dataset) -> None:
+    def __init__(self, training: Dataset, validation: Dataset, most_rows: int | None = None) -> None:
+        """`most_rows` thins the validation rows evenly, for a rival that is slow to predict."""
         self.low, self.high = float(training.scores.min()), float(training.scores.max())
+        if most_rows and len(validation) > most_rows:
+            validation = validation.take(np.linspace(0, len(validation) - 1, most_rows).astype(int))
         self.validation = validation
 
     def clip(self, predicted: np.ndarray) -> np.ndarray:

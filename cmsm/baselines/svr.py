@@ -44,7 +44,7 @@ class Options:
 CHOICES = {
     "composition": ("average", "maximum", "concatenation"),
     "score_weight": (0.0, 0.03, 0.1, 0.3, 1.0, 3.0),
-    "cost": (0.3, 1.0, 3.0, 10.0, 30.0),
+    "cost": (0.3, 1.0, 3.0, 10.0, 30.0, 100.0),
     "gamma": (0.01, 0.03, 0.1, 0.3, 1.0),
     "word_weight": (0.0, 0.1, 1.0),
     "tag_weight": (0.0, 0.1, 0.3),
@@ -164,7 +164,9 @@ class ModelsByLength:
                 predicted[rows] = part.fit(options).predict(blocks)
             return judge.error_of(self.features.centre + self.features.spread * predicted), options
 
-        return search_by_coordinate(attempt, asdict(Options()), CHOICES)
+        # The best cost and weights depend on each other, so the search goes round twice.
+        rough = search_by_coordinate(attempt, asdict(Options()), CHOICES)
+        return search_by_coordinate(attempt, asdict(rough), CHOICES)
 
     def predict(self, rows: Dataset, options: Options) -> np.ndarray:
         """A length's model is fitted when it is first needed."""
@@ -187,7 +189,7 @@ def _dealt(rows: np.ndarray) -> list[np.ndarray]:
 
 def fit_svr(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
     models = ModelsByLength(settings, training)
-    judge = Judge(training, validation.take(np.arange(len(validation))[:: -(-len(validation) // ROWS_PER_PART)]))
+    judge = Judge(training, validation, ROWS_PER_PART)
     options = models.search(judge)
     chosen = {"teacher": embedding_model(settings), **asdict(options)}
     return judge.bounded(FittedRival(lambda rows: models.predict(rows, options), chosen))

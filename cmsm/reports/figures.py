@@ -65,11 +65,10 @@ def draw_losses(axes: Axes, history: Any) -> None:
             best = np.nanargmin(validation[rows])
             axes.plot(steps[best], validation[rows][best], "o", color=colour)
         elapsed = steps[-1]
-    losses = np.concatenate([training, validation])
-    losses = losses[np.isfinite(losses)]
-    if len(losses) and losses.max() > 3 * losses[0] > 0:
+    losses = np.nan_to_num(np.fmax(training, validation), posinf=0)
+    if len(losses) and losses[0] > 0:
         # A diverging stage would flatten everything else.
-        axes.set_ylim(0, 3 * losses[0])
+        axes.set_ylim(0, 1.05 * min(losses.max(), 3 * losses[0]))
     axes.xaxis.set_major_locator(MaxNLocator(nbins=6, integer=True))
     axes.set(xlabel="Iteration", ylabel="Mean absolute error")
 

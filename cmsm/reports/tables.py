@@ -95,8 +95,13 @@ def write_text(text: str, path: str | os.PathLike[str]) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def write_table(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> None:
+def write_table(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> list[Path]:
     """Write STEM.md, STEM.tex and STEM.csv. `exact` holds the CSV's numbers where `frame` has them as text."""
-    write_text(to_markdown(frame, digits), f"{stem}.md")
-    write_text(to_latex(frame, digits), f"{stem}.tex")
-    write_text(to_csv(frame if exact is None else exact), f"{stem}.csv")
+    files = {
+        Path(f"{stem}.md"): to_markdown(frame, digits),
+        Path(f"{stem}.tex"): to_latex(frame, digits),
+        Path(f"{stem}.csv"): to_csv(frame if exact is None else exact),
+    }
+    for path, text in files.items():
+        write_text(text, path)
+    return list(files)

@@ -26,7 +26,7 @@ def test_the_loss_and_its_gradient_match_the_definition(levels):
 
     loss, by_strength, by_cut = ordinal_loss(point[:30], point[30:], grades)
     assert loss == pytest.approx(obvious(point))
-    assert np.append(by_strength, by_cut) == pytest.approx(approx_fprime(point, obvious), abs=1e-4)
+    assert np.append(by_strength, by_cut) == pytest.approx(approx_fprime(point, obvious, 1e-6), abs=1e-4)
 
 
 def test_the_loss_stays_finite_far_from_the_thresholds():

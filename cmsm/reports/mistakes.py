@@ -1,0 +1,66 @@
+"""Where methods go wrong: by phrase length, by part-of-speech pattern, and phrase by phrase."""
+
+import numpy as np
+import pandas as pd
+
+from cmsm.reports import charts
+from cmsm.reports.document import Block, Chart, Table
+from cmsm.reports.evidence import Evidence
+
+WORST_PHRASES = 20
+MOST_PATTERNS = 15
+MOST_LINES = 8
+_LENGTH_EDGES = [-1, 0, 1, 2, 3, 4, 5, 9, 19, 39, np.inf]
+_LENGTH_NAMES = ["0", "1", "2", "3", "4", "5", "6-9", "10-19", "20-39", "40+"]
+
+
+def predictions_of(group: Evidence, run_id: str) -> pd.DataFrame:
+    """The run's test predictions, each with its absolute error."""
+    predictions = group.source(run_id, "predictions")
+    return predictions.assign(error=(predictions["predicted"] - predictions["label"]).abs())
+
+
+def errors_by_row(group: Evidence, run_id: str) -> pd.Series:
+    if not len(group.source(run_id, "predictions")):
+        return pd.Series(dtype=float)
+    return predictions_of(group, run_id).groupby("row")["error"].mean()
+
+
+def errors_by(predictions: dict[str, pd.DataFrame], column: str, heading: str) -> pd.DataFrame:
+    """For each value of the column: how many phrases have it, and each method's MAE on them."""
+    by_value = {label: rows.groupby(column, observed=True) for label, rows in predictions.items()}
+    counts = next(iter(by_value.values()))["row"].nunique()
+    table = pd.DataFrame({label: grouped["error"].mean() for label, grouped in by_value.items()}).loc[counts.index]
+    table.insert(0, "Phrases", counts)
+    return table.rename_axis(heading).reset_index().astype({heading: str})
+
+
+def worst_phrases(predictions: pd.DataFrame) -> pd.DataFrame:
+    by_row = predictions.groupby("row").agg(
+        Phrase=("text", "first"), Label=("label", "first"), Predicted=("predicted", "mean"), Error=("error", "mean")
+    )
+    worst = by_row.nlargest(WORST_PHRASES, "Error")
+    return worst.assign(Phrase=[text if len(text) <= 300 else text[:299] + "…" for text in worst["Phrase"]])
+
+
+def describe(group: Evidence, runs: pd.DataFrame, name: str) -> list[Block]:
+    """Tables for these runs, best first. The first also has its worst phrases listed."""
+    predictions = {run["label"]: predictions_of(group, run_id) for run_id, run in runs.iterrows()}
+    if not predictions:
+        return []
+    for rows in predictions.values():
+        rows["words"] = pd.cut(rows["length"], _LENGTH_EDGES, labels=_LENGTH_NAMES)
+    caption = "MAE over all test predictions."
+    lengths = errors_by(predictions, "words", "Words")
+    blocks: list[Block] = [Table(f"{name}-lengths", "Error by phrase length", lengths, caption)]
+    if len(lengths) > 2:
+        figure = charts.errors_by_length(lengths.drop(columns="Phrases").iloc[:, : MOST_LINES + 1])
+        blocks.append(Chart(f"{name}-lengths", "Error by phrase length", figure, caption))
+    tagged = {label: rows for label, rows in predictions.items() if "pos" in rows and rows["pos"].fillna("").any()}
+    if tagged:
+        patterns = errors_by(tagged, "pos", "Pattern").nlargest(MOST_PATTERNS, "Phrases")
+        caption += " The commonest patterns, in the data's own tags."
+        blocks.append(Table(f"{name}-patterns", "Error by part-of-speech pattern", patterns, caption))
+    best, rows = next(iter(predictions.items()))
+    caption = f"The phrases that {best} predicted worst while they were test rows; means over repeats."
+    return [*blocks, Table(f"{name}-worst", "Worst-predicted phrases", worst_phrases(rows), caption)]

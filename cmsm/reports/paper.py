@@ -1,0 +1,186 @@
+"""The tables and figure of Asaadi & Rudolph (2017), from the grids of the experiments in SWEEPS."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import pandas as pd
+
+from cmsm.reports import charts
+from cmsm.reports.comparison import comparison_table, failures, learning_curves, probe_scores
+from cmsm.reports.document import Block, Chart, Notice, Section, Table
+from cmsm.reports.evidence import Evidence
+from cmsm.reports.mistakes import predictions_of
+from cmsm.reports.published import CITATION, OLOGREG_AS_PRINTED, PHRASE_SCORES, RESULTS, SVR_PEARSON, Published
+from cmsm.reports.tables import cell_text
+
+COMMAND = "cmsm sweep paper"
+RIVALS_COMMAND = "cmsm sweep rivals"
+SWEEPS = ("paper", "rivals", "readings")
+_WITHOUT_ITERATIONS = ("table2", "rivals")
+
+
+def _published(runs: pd.DataFrame) -> pd.DataFrame:
+    found = [RESULTS.get(key, Published()) for key in zip(runs["data_name"], runs["method"], runs["m"], strict=True)]
+    return pd.DataFrame(
+        {
+            "Paper's MAE": pd.array([figures.mae for figures in found], float),
+            "Paper's r": pd.array([figures.pearson for figures in found], float),
+            "Paper's iterations": [figures.iterations for figures in found],
+        },
+        index=runs.index,
+    )
+
+
+def _beside_paper(group: Evidence, name: str, title: str, remark: str = "", **columns: pd.Series) -> list[Block]:
+    """The grid's first run is the reference."""
+    stem, order = f"{name}-{group.slug}", group.runs.index
+    beside = pd.DataFrame(columns, index=order).join(_published(group.runs))
+    table = comparison_table(group, stem, f"{title} ({group.title})", order[0], order, beside)
+    unwanted = ["Validation MAE", *(["Iterations", "Paper's iterations"] if name in _WITHOUT_ITERATIONS else [])]
+    frame = table.frame.drop(columns=unwanted, errors="ignore")
+    if "Paper's MAE" in frame:
+        frame["Paper's MAE"] = [cell_text(mae, 4).removesuffix("0") for mae in frame["Paper's MAE"]]
+    return [replace(table, frame=frame, caption=f"{table.caption} {remark}".strip()), *failures(group, stem)]
+
+
+def _of_grid(
+    evidence: Evidence, grid: str, title: str, describe: Callable[[Evidence], list[Block]], command: str = COMMAND
+) -> list[Block]:
+    groups = list(evidence.where(evidence.runs["grid"] == grid).comparable())
+    if not groups:
+        return [Notice(f"There are no runs for {title}.", command)]
+    return [block for group in groups for block in describe(group)]
+
+
+def _missing_rivals(group: Evidence, title: str) -> list[Block]:
+    if (group.runs["method"] == "svr").any():
+        return []
+    return [Notice(f"{title} ({group.title}) lacks the rivals that need an extra.", RIVALS_COMMAND)]
+
+
+def table2(evidence: Evidence) -> list[Block]:
+    remark = (
+        f"Every method is scored on -1..1. The paper prints {OLOGREG_AS_PRINTED} for Yessenalina and Cardie's model, "
+        "which is worse than a constant on that scale, so we take it to be on their labels 0..4 and halve it. "
+        "ologreg is our reconstruction of that model."
+    )
+
+    def describe(group: Evidence) -> list[Block]:
+        on_their_scale = {"Rounded MAE on 0..4": 2 * group.summary["test_mae_rounded"]}
+        blocks = _beside_paper(group, "table2", "Table 2: methods compared", remark, **on_their_scale)
+        return blocks + _missing_rivals(group, "Table 2")
+
+    return _of_grid(evidence, "table2", "Table 2", describe)
+
+
+def table3(evidence: Evidence) -> list[Block]:
+    def describe(group: Evidence) -> list[Block]:
+        runs = group.runs[group.runs["has_matrices"] | (group.runs["method"] == "ologreg")]
+        scores = probe_scores(group, runs)
+        if not scores:
+            return [Notice("No run has scored the phrases of Table 3.", COMMAND)]
+        columns = {}
+        for label, method in zip(runs["label"], runs["method"], strict=True):
+            if label in scores:
+                columns[label] = scores[label]["mean"]
+                if method in PHRASE_SCORES:
+                    columns[f"Paper's {method}"] = pd.Series(PHRASE_SCORES[method])
+        frame = pd.DataFrame(columns).reindex(next(iter(scores.values())).index).rename_axis("Phrase").reset_index()
+        caption = "Means over the folds' models. ologreg's numbers are strengths on its own scale, not levels."
+        drawn = {label: scores[label] for label in runs.loc[runs["has_matrices"], "label"] if label in scores}
+        return [
+            Table(f"table3-{group.slug}", f"Table 3: scores of frequent phrases ({group.title})", frame, caption),
+            Chart(
+                f"figure1-{group.slug}",
+                "Figure 1: the order of phrases' scores",
+                charts.phrase_scores(drawn, PHRASE_SCORES["gradual"]),
+                "Mean ± standard deviation over the folds' models.",
+            ),
+        ]
+
+    return _of_grid(evidence, "table2", "Table 3 and Figure 1", describe)
+
+
+def _starts(evidence: Evidence, number: int) -> list[Block]:
+    def describe(group: Evidence) -> list[Block]:
+        remark = "Iterations are those up to each stage's lowest validation MAE."
+        blocks = _beside_paper(group, f"table{number}", f"Table {number}: gradual and random start", remark)
+        return blocks + learning_curves(
+            group, group.runs, f"table{number}-{group.slug}", f"Learning curves of Table {number} ({group.title})"
+        )
+
+    return _of_grid(evidence, f"table{number}", f"Table {number}", describe)
+
+
+def table4(evidence: Evidence) -> list[Block]:
+    return _starts(evidence, 4)
+
+
+def table5(evidence: Evidence) -> list[Block]:
+    return _starts(evidence, 5)
+
+
+def larger_matrices(evidence: Evidence) -> list[Block]:
+    title = "the check of m=50 on MPQA"
+    return _of_grid(evidence, "mpqa-m50", title, lambda group: _beside_paper(group, "m50", "m=50 against m=3"))
+
+
+def table6(evidence: Evidence) -> list[Block]:
+    def describe(group: Evidence) -> list[Block]:
+        known = group.runs[["m"]].join(_published(group.runs)).dropna().drop_duplicates("m").sort_values("m")
+        known = known.rename(columns={"Paper's MAE": "test_mae", "Paper's r": "test_pearson"})
+        lines = {str(family): runs for family, runs in group.summary.groupby("family", sort=False)}
+        chart = Chart(
+            f"table6-{group.slug}",
+            f"Table 6 as a plot ({group.title})",
+            charts.dimensions(lines, known if len(known) else None),
+            "Bands are one standard deviation over test folds. The paper does not say which rows it tests on.",
+        )
+        return [*_beside_paper(group, "table6", "Table 6: size of the matrices"), chart]
+
+    return _of_grid(evidence, "table6", "Table 6", describe)
+
+
+def by_length(evidence: Evidence) -> list[Block]:
+    """Section 4.2 quotes the RBF-SVR's correlations on bigrams and trigrams apart."""
+
+    def describe(group: Evidence) -> list[Block]:
+        names = {2: "Bigrams", 3: "Trigrams"}
+        rows = []
+        for run_id, run in group.summary[group.summary["test_pearson"].notna()].iterrows():
+            predictions = predictions_of(group, run_id)
+            by_repeat = predictions.groupby(["length", "repeat"])[["label", "predicted"]].corr()["label"]
+            means = by_repeat.xs("predicted", level=2).groupby("length").mean()
+            rows.append([run["label"], *(cell_text(means.get(length)) for length in names), run["outside_resources"]])
+        if group.runs.iloc[0]["data_name"] == "scl-opp":
+            rows.append(["Paper's RBF-SVR", *(cell_text(SVR_PEARSON[length]) for length in names), "embeddings"])
+        frame = pd.DataFrame(rows, columns=["Method", *names.values(), "Outside resources"])
+        caption = "Pearson r over all test predictions of a repeat; means over repeats."
+        return [
+            *_beside_paper(group, "rivals", "Section 4.2: the rivals"),
+            Table(f"rivals-by-length-{group.slug}", f"Section 4.2: by length ({group.title})", frame, caption),
+            *_missing_rivals(group, "Section 4.2"),
+        ]
+
+    return _of_grid(evidence, "section42", "section 4.2", describe)
+
+
+def readings(evidence: Evidence) -> list[Block]:
+    def describe(group: Evidence) -> list[Block]:
+        return _beside_paper(group, "readings", "Readings", "gradual-identity departs from the paper's start.")
+
+    return _of_grid(evidence, "readings", "other readings of the method", describe, "cmsm sweep readings")
+
+
+def reproduction(evidence: Evidence) -> list[Section]:
+    """`evidence.runs` has a column `grid`, and the order of the experiments' files."""
+    text = f"Our runs beside {CITATION}. Only what is marked as the paper's comes from it. Its ranking loss is our MAE."
+    parts = {
+        "The paper's experiments on MPQA": (table2, table3, table4, larger_matrices),
+        "The paper's experiments on SCL-OPP": (table5, table6, by_length),
+        "Other readings of the paper": (readings,),
+    }
+    return [
+        Section(title, text, [block for table in tables for block in table(evidence)])
+        for title, tables in parts.items()
+    ]
