@@ -95,5 +95,10 @@ def code_digest() -> str:
     return digest_of([path.read_text(encoding="utf-8") for path in paths])
 
 
+def check_same_code(clients_digest: str) -> None:
+    if clients_digest != code_digest():
+        raise CmsmError("This worker runs other cmsm code than the client. Install the same version, and restart it.")
+
+
 def digest_of(*values: Any) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]

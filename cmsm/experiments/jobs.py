@@ -12,9 +12,8 @@ from cmsm.baselines.rivals import RIVALS
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.splits import make_fold
-from cmsm.errors import CmsmError
 from cmsm.experiments.fold import run_fold
-from cmsm.experiments.inputs import Files, Inputs, code_digest, unpacked
+from cmsm.experiments.inputs import Files, Inputs, check_same_code, unpacked
 from cmsm.experiments.plans import Plan
 from cmsm.model.file import save_model
 from cmsm.training.fit import fit
@@ -73,8 +72,7 @@ def load_kernels(settings: Settings) -> None:
 
 def run_job(job: Job) -> tuple[Outcome, bytes | None]:
     """The outcome, and the model's file if the plan keeps it."""
-    if job.code != code_digest():
-        raise CmsmError("This worker runs other cmsm code than the client. Install the same version, and restart it.")
+    check_same_code(job.code)
     started, plan, inputs, files = time.perf_counter(), job.seeded, job.inputs.open(), job.files.open()
     fold = make_fold(inputs.dataset, plan.data)
     with unpacked(plan.settings, files) as settings:

@@ -6,7 +6,7 @@ import pytest
 
 import cmsm
 from cmsm.data.sources import STARTER
-from cmsm.experiments import cv, jobs
+from cmsm.experiments import cv, inputs, jobs
 from cmsm.experiments.results import chosen_settings, cv_runs, read_results
 from cmsm.tracking.queries import fetched, find_rows, find_runs
 
@@ -66,7 +66,7 @@ def test_work_is_reused_only_for_the_same_data_settings_files_and_code(run_cmsm,
     assert reused() == 0
     Path("mine.tsv").write_bytes(b"".join(STARTER.read_bytes().splitlines(keepends=True)[:-1]))
     assert reused() == 0
-    for module in (cv, jobs):
+    for module in (cv, inputs):
         monkeypatch.setattr(module, "code_digest", lambda: "edited")
     assert reused() == 0
 
@@ -93,6 +93,11 @@ def test_under_mlflow_run_its_new_run_takes_over(run_cmsm, store, monkeypatch):
         assert (printed["run_id"], printed["folds_finished"], printed["folds_reused"]) == (run_id, 3, reused)
     assert list(find_runs(store, "fold")["parent_id"]) == [made[0]] * 3
     assert (len(calls), len(cv_runs(store))) == (4, 1)
+
+
+def test_a_worker_with_other_code_is_refused(run_cmsm, tracking_uri, monkeypatch):
+    monkeypatch.setattr(inputs, "code_digest", lambda: "older")
+    assert "other cmsm code" in run_cmsm(*QUICK, code=1).stderr
 
 
 def test_the_same_work_is_not_started_twice_at_once(run_cmsm, store):

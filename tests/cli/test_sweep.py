@@ -18,7 +18,7 @@ def test_a_sweep_shares_folds_and_grows_without_redoing_cells(run_cmsm, store):
     Path("mine.yaml").write_text(GRID)
     assert "gradual-identity m=3" in run_cmsm("sweep", "mine.yaml", "--jobs", 1).stdout
     runs = cv_runs(store, "mine")
-    assert list(runs["label"]) == ["gradual-identity m=2", "constant", "gradual-identity m=3"]
+    assert list(runs["label"]) == ["gradual-identity m=2", "gradual-identity m=3", "constant"]
     assert runs["folds_digest"].nunique() == 1 and set(runs["parent_id"]) == {find_rows(store, "sweep")[0]["run_id"]}
     assert read_results(store, runs, "probes")["text"].value_counts().to_dict() == {"good": 9, "not good": 9}
     Path("mine.yaml").write_text(GRID.replace("[2, 3]", "[2, 3, 4]"))
