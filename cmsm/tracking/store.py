@@ -190,6 +190,7 @@ def _check_server(uri: str) -> None:
     from mlflow.utils.credentials import get_default_host_creds
     from mlflow.utils.rest_utils import http_request
 
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # later calls ride out about half a minute
     try:
         http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=CONNECT_SECONDS)
     except mlflow.MlflowException:
