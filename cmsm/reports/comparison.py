@@ -30,9 +30,10 @@ def difference(group: Evidence, run_id: str, reference: str) -> Difference:
     )
 
 
-def _errors_by_fold(group: Evidence, run_id: str) -> dict[tuple[int, int], float]:
-    folds = group.finished_folds(run_id)
-    return dict(zip(zip(folds["repeat"], folds["fold"], strict=True), folds["test_mae"], strict=True))
+def _errors_by_fold(group: Evidence, run_id: str) -> dict[tuple[int, int, str], float]:
+    """The digest keeps apart folds that lost rows, as those of a continued model do."""
+    folds = group.finished_folds(run_id).reindex(columns=["repeat", "fold", "test_digest", "test_mae"])
+    return {(repeat, fold, digest): mae for repeat, fold, digest, mae in folds.itertuples(index=False)}
 
 
 def spread_text(run: pd.Series, metric: str) -> str:

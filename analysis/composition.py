@@ -1,0 +1,16 @@
+"""python analysis/composition.py [--out FOLDER] [--pdf]"""
+
+from runner import run
+
+from cmsm.experiments.evidence import Library
+from cmsm.reports import paper
+from cmsm.reports.document import Block
+
+
+def composition(library: Library) -> list[Block]:
+    """Table 3 and Figure 1 of Asaadi & Rudolph (2017): what "very" and "not" do to "good" and "bad"."""
+    return paper.table3(library.of_sweeps(*paper.SWEEPS))
+
+
+if __name__ == "__main__":
+    run(composition)

@@ -1,0 +1,143 @@
+import json
+import runpy
+import shlex
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from cmsm.cli import main
+from cmsm.config import conf_folder
+from cmsm.experiments.plans import read_experiment
+from cmsm.reports.published import PHRASE_SCORES, RESULTS
+from cmsm.tracking.queries import fetched, find_rows
+
+ANALYSIS = Path(__file__).parents[2] / "analysis"
+HOSTILE = "=<script>alert(1)</script> $a_b$ 5%"
+
+
+def cmsm(line, exit_code=0):
+    result = CliRunner().invoke(main, shlex.split(line))
+    assert result.exit_code == exit_code, (result.output, result.exception)
+    return result
+
+
+def cmsm_json(line):
+    return json.loads(cmsm(f"{line} --json").stdout)
+
+
+def write_stars(name):
+    stars = {"awful": 1, "poor": 2, "fair": 3, "good": 4, "superb": 5}
+    rows = [(f"{word} {thing}", level) for word, level in stars.items() for thing in ("", "film", "day out", "meal")]
+    pd.DataFrame([*rows, (HOSTILE, 5)], columns=["text", "score"]).to_csv(name, index=False)
+
+
+def table(pattern):
+    (path,) = Path("report/tables").glob(pattern)
+    return pd.read_csv(path)
+
+
+def test_own_data_is_compared_group_by_group_and_the_page_is_logged(store):
+    write_stars("<i>$a$_stars.csv")
+    Path("mine.yaml").write_text("{data: <i>$a$_stars.csv, folds: 3, method: [constant, bow-ologit]}")
+    cells = cmsm_json("sweep mine.yaml --jobs 1")["cells"]
+    cmsm("cv --data '<i>$a$_stars.csv' --folds 3 --split-seed 5 --method constant --jobs 1")
+    made = cmsm_json("report --pdf")
+    assert (made["cross_validations"], made["folds"], made["folds_failed"]) == (3, 9, 0)
+    assert made["notices"] == ["The store has no runs for the paper's tables. Run: cmsm sweep paper"]
+    assert {Path(name).suffix for name in made["files"]} == {".html", ".md", ".tex", ".csv", ".png", ".pdf"}
+
+    compared = table("*3-folds-??????.csv").set_index("label")
+    assert compared["test_mae"].to_dict() == pytest.approx({cell["label"]: cell["test_mae"] for cell in cells})
+    assert compared["test_mae_rounded"].notna().all()
+    assert compared.loc["constant", "pairs"] == 3
+    assert len(table("*seed-5-??????.csv")) == 1
+    assert "'" + HOSTILE in table("*3-folds-??????-worst.csv")["Phrase"].tolist()
+
+    page = Path(made["page"]).read_text("utf-8")
+    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
+    assert page.count("src=") == page.count('src="data:image/png') > 0
+    with fetched(store, made["run_id"], "report.html") as logged:
+        assert logged.read_text("utf-8") == page
+
+    assert cmsm_json("report --sweep mine.yaml --out one")["folds"] == 6
+    assert "Did you mean 'mine'?" in cmsm("report --sweep mien", 1).output
+    assert "Cannot write" in cmsm("report --out mine.yaml", 1).output
+
+
+def test_failed_and_stopped_work_is_shown_with_the_command_that_resumes_it(store):
+    write_stars("stars.csv")
+    cmsm("cv --data stars.csv --folds 3 --method ologreg --m 1 --jobs 1", 1)
+    stopped = cmsm_json("cv --data stars.csv --folds 3 --repeats 2 --method constant --jobs 1")["run_id"]
+    store.client.set_terminated(stopped, "KILLED")
+    made = cmsm_json("report")
+    assert (made["folds"], made["folds_failed"]) == (3, 3)
+    assert "needs m of at least 2" in table("*-failed.csv")["Cause"].item()
+    assert table("cross-validations.csv")["Compared"].tolist() == ["no", "yes"]
+
+    (notice,) = [notice for notice in made["notices"] if "was stopped" in notice]
+    assert cmsm_json(notice.split("Run: cmsm ")[1] + " --jobs 1")["run_id"] == stopped
+
+
+def test_a_rerun_with_newer_code_replaces_the_older_run(store):
+    write_stars("stars.csv")
+    command = "cv --data stars.csv --folds 3 --method constant --jobs 1"
+    store.client.set_tag(cmsm_json(command)["run_id"], "cmsm.key", "of older code")
+    newer = cmsm_json(command)["run_id"]
+    cmsm("report")
+    assert table("*3-folds-??????.csv")["run_id"].tolist() == [newer]
+    assert len(table("cross-validations.csv")) == 2
+
+
+def test_no_store_and_no_runs_say_what_to_run(new_store, tmp_path):
+    assert "no tracking store" in cmsm("report", 1).output
+    new_store(tmp_path / "store")
+    assert "cmsm sweep paper" in cmsm("report", 1).output
+    cmsm("train --method constant")
+    assert cmsm_json("report")["single_runs"] == len(table("single-runs.csv")) == 1
+
+
+@pytest.mark.parametrize("path", sorted(conf_folder("experiments").glob("*.yaml")), ids=lambda path: path.stem)
+def test_the_packaged_experiments_are_valid(path):
+    experiment = read_experiment(path.stem)
+    assert experiment.description and len(experiment.plans) > 1
+
+
+def test_the_papers_experiment_has_every_published_cell_at_the_papers_settings():
+    plans = read_experiment("paper").plans
+    assert {(plan.data.data, plan.settings.method, plan.settings.m) for plan in plans} >= RESULTS.keys()
+    for plan in plans:
+        settings = plan.settings
+        assert plan.data.folds == 10
+        if settings.method in ("gradual", "random-init"):
+            expected = (0.01, 0.01, 200) if plan.data.data == "mpqa" else (0.1, 0.01, 50)
+            assert (settings.learning_rate, settings.penalty, settings.max_iter) == expected
+            if plan.data.split == "phrases":
+                assert plan.repeats == (10 if settings.m == 200 else 5)
+        if plan.grid == "table2":
+            assert list(plan.probes) == list(PHRASE_SCORES["gradual"])
+
+
+@pytest.mark.ci
+def test_the_papers_tables_come_from_the_store_through_the_report_and_the_scripts(store, real_data, monkeypatch):
+    cmsm("sweep paper --folds 3 --repeats 1 --max-iter 2 --m 3 --jobs 1")
+    monkeypatch.delenv("CMSM_DATA")
+    made = cmsm_json("report")
+    assert made["folds"] == len(find_rows(store, "fold"))
+    stems = {Path(name).name.split("-")[0] for name in made["files"]}
+    assert stems >= {"table2", "table3", "figure1", "table4", "m50", "table5", "table6", "rivals"}
+    assert table("table2-*.csv").set_index("method")["Paper's MAE"].dropna().to_dict() == {
+        "gradual": 0.3126,
+        "ologreg": 0.6375 / 2,
+    }
+    assert {notice.split("Run: ")[1] for notice in made["notices"]} == {"cmsm sweep rivals", "cmsm sweep readings"}
+
+    monkeypatch.syspath_prepend(ANALYSIS)
+    for script in ("paper_tables", "dimensions", "composition", "comparisons"):
+        monkeypatch.setattr(sys, "argv", [script, "--out", script])
+        with pytest.raises(SystemExit, match="0"):
+            runpy.run_path(str(ANALYSIS / f"{script}.py"), run_name="__main__")
+        written = list(Path(script, "tables").iterdir())
+        assert written and all(path.read_bytes() == Path("report/tables", path.name).read_bytes() for path in written)

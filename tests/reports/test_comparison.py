@@ -1,0 +1,107 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from cmsm.reports import paper
+from cmsm.reports.comparison import comparison_table, difference, failures
+from cmsm.reports.document import Notice
+from cmsm.reports.evidence import Evidence
+from cmsm.reports.mistakes import describe
+from cmsm.reports.significance import corrected_t_test
+
+USUAL = {
+    **{"data_digest": "abc", "data_name": "scl-opp", "split": "rows", "folds": 4, "split_seed": 0},
+    **{"method": "gradual", "m": 200, "outside_resources": "", "grid": "table5", "has_matrices": True},
+}
+
+
+def folds(errors, validation=0.3):
+    places = np.arange(len(errors))
+    return pd.DataFrame(
+        {
+            **{"repeat": places // 4, "fold": places % 4, "test_mae": errors, "validation_mae": validation},
+            "test_digest": "same rows",
+            "error": ["out of memory" if np.isnan(error) else None for error in errors],
+        }
+    )
+
+
+def evidence(**runs):
+    """Each run is (its departures from USUAL, its tables)."""
+    frame = pd.DataFrame([{**USUAL, "label": name, **changes} for name, (changes, _) in runs.items()], list(runs))
+    return Evidence(frame, lambda run_id, table: runs[run_id][1].get(table, pd.DataFrame()))
+
+
+def test_runs_on_other_data_or_folds_are_never_grouped():
+    others = {"data_digest": "xyz", "split": "phrases", "folds": 5, "split_seed": 1}
+    runs = evidence(a=({}, {}), b=({"m": 3}, {}), **{name: ({name: value}, {}) for name, value in others.items()})
+    groups = list(runs.comparable())
+    assert [list(group.runs.index) for group in groups] == [["a", "b"], *([name] for name in others)]
+    assert len({group.slug for group in groups}) == len(groups)
+
+
+def test_only_folds_that_both_runs_finished_are_paired():
+    group = evidence(
+        a=({}, {"folds": folds([0.4, 0.5, 0.6, 0.7, 9, 9, 9, 9])}), b=({}, {"folds": folds([0.3, np.nan, 0.4, 0.4])})
+    )
+    gap, expected = difference(group, "a", "b"), corrected_t_test(np.array([0.1, 0.2, 0.3]), 1 / 2)
+    assert (gap.pairs, gap.mean, gap.p) == pytest.approx((3, 0.2, expected.p))
+
+
+def test_folds_with_other_test_rows_are_not_paired():
+    same = folds([0.4, 0.5, 0.6, 0.7])
+    group = evidence(a=({}, {"folds": same}), b=({}, {"folds": same.assign(test_digest="fewer rows")}))
+    assert difference(group, "a", "b").pairs == 0
+
+
+def test_failed_folds_are_shown_and_their_run_is_no_reference():
+    group = evidence(
+        broken=({}, {"folds": folds([0.1, np.nan, 0.3, np.nan], validation=0.1)}),
+        dead=({}, {"folds": folds([np.nan] * 4).drop(columns=["test_mae", "validation_mae"])}),
+        whole=({}, {"folds": folds([0.4] * 4)}),
+    )
+    order = group.ranked().index
+    table = comparison_table(group, "t", "T", order[0], order).frame
+    assert table["Folds"].to_dict() == {"whole": "4", "broken": "2 of 4 (2 failed)", "dead": "0 of 4 (4 failed)"}
+    assert table["MAE"].tolist() == ["0.400 ± 0.000", "0.200 ± 0.141", ""]
+    notice, listed = failures(group, "t")
+    assert "6 of the folds failed" in notice.text
+    assert listed.frame.iloc[0].tolist() == ["broken", 2, "0/1, 0/3", "out of memory"]
+
+
+def test_validation_rows_rank_the_runs_not_test_rows():
+    group = evidence(lucky=({}, {"folds": folds([0.1] * 4, 0.5)}), sound=({}, {"folds": folds([0.4] * 4, 0.2)}))
+    assert list(group.best_of_each_method(5).index) == ["sound"]
+
+
+def predictions(predicted):
+    rows = {"row": range(4), "text": ["a", "b", "c d", "e f"], "length": [1, 1, 2, 2], "pos": ["A", "N", "A+N", "A+N"]}
+    return pd.DataFrame({**rows, "repeat": 0, "label": 0.0, "predicted": predicted})
+
+
+def test_a_single_split_is_paired_by_row():
+    group = evidence(
+        a=({"split": "own"}, {"predictions": predictions([0.2, -0.3, 0.4, 0.7])}),
+        b=({"split": "own"}, {"predictions": predictions([0.1, 0.1, 0.1, -0.1])}),
+    )
+    assert difference(group, "a", "b").p == pytest.approx(corrected_t_test(np.array([0.1, 0.2, 0.3, 0.6]), 0).p)
+
+
+def test_errors_by_length_and_pattern_and_the_worst_phrases():
+    group = evidence(a=({}, {"predictions": predictions([0.1, -0.3, 0.5, -1.0])}))
+    lengths, patterns, worst = (table.frame for table in describe(group, group.runs, "t"))
+    assert lengths.to_numpy().tolist() == [["1", 2, 0.2], ["2", 2, 0.75]]
+    assert patterns.iloc[0].tolist() == ["A+N", 2, 0.75]
+    assert worst["Phrase"].tolist() == ["e f", "c d", "b", "a"]
+
+
+@pytest.mark.parametrize(("data", "marked"), [("scl-opp", ["0.249", ""]), ("mine", None)])
+def test_the_papers_figures_stand_only_beside_its_own_data_and_sizes(data, marked):
+    tables = {"folds": folds([0.4, 0.5, 0.4, 0.5])}
+    (table,) = paper.table5(evidence(a=({"data_name": data}, tables), b=({"data_name": data, "m": 7}, tables)))
+    assert table.frame["MAE"].tolist() == ["0.450 ± 0.058"] * 2
+    assert table.frame.to_dict("list").get("Paper's MAE") == marked
+
+
+def test_a_table_without_runs_names_the_command_that_makes_them():
+    assert paper.table6(evidence(a=({}, {}))) == [Notice("There are no runs for Table 6.", "cmsm sweep paper")]
