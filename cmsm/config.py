@@ -12,6 +12,17 @@ from cmsm.errors import CmsmError, suggestion
 
 MAX_M = 10_000
 MAX_YAML_BYTES = 1_000_000
+RIVAL_METHODS = (
+    "constant",
+    "bow-ridge",
+    "bow-ologit",
+    "tfidf-ridge",
+    "ologreg",
+    "vader",
+    "fasttext",
+    "svr",
+    "embeddings",
+)
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text", tuple: "a list of names"}
 
@@ -128,6 +139,10 @@ class Settings(Group):
     early_stopping: bool = setting(bool, True, "Keep each stage's best iteration on validation rows.")
     patience: int | None = setting(int, None, "End a stage after this many passes with no gain; 0 never does.", low=0)
     rescale: bool = setting(bool, True, "Learn on a standard scale, and keep scores within the labels' range.")
+    sharing: bool = setting(bool, True, "Give all words shared matrices, weighted by each word's score (adagrad).")
+    stems: bool = setting(bool, True, "Let words that begin alike share part of their score (adagrad).")
+    dropout: float = setting(float, 0.3, "Chance that a pass leaves out a rare word (adagrad).", low=0, high=0.9)
+    averaging: float = setting(float, 0.8, "Weight of earlier passes in the running average (adagrad).", low=0, high=1)
     lexicon: str | None = setting(str, None, "Prior word scores: vader, or a file of words and scores.")
     teacher: str | None = setting(str, None, "A sentence-transformers model, by name or folder, to learn from.")
     unlabelled: str | None = setting(str, None, "A file of texts for the teacher to label.")

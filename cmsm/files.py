@@ -14,6 +14,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
     try:
+        if target.is_char_device() or target.is_fifo():  # such as /dev/null, which must stay what it is
+            yield target
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch(exist_ok=False)
         try:

@@ -12,7 +12,7 @@ from cmsm.model.vocabulary import MAX_SENTENCE
 from cmsm.text.scanner import Integers
 
 UNBOUNDED = 1e300
-# On the standard scale labels lie within 1, so one wild sentence cannot outvote a whole document.
+# In multiples of the most extreme label, so that one wild sentence cannot outvote a whole document.
 SENTENCE_LIMIT = 3.0
 
 
@@ -27,10 +27,20 @@ class Scale:
 
     @classmethod
     def of(cls, labels: Floats) -> "Scale":
-        """Neutral is 0 where labels have both signs, and otherwise the middle of their range."""
+        """Neutral is 0 where labels have both signs, else the middle of their range. A typical one is half a unit off."""
         low, high = float(labels.min()), float(labels.max())
         neutral = 0.0 if low < 0 < high else low / 2 + high / 2
-        return cls(neutral, max(high - neutral, neutral - low) or 1.0, low, high)
+        reach = cls(neutral, 1.0, low, high).reach
+        return cls(neutral, 2 * reach * float(np.sqrt(np.mean(((labels - neutral) / reach) ** 2))) or 1.0, low, high)
+
+    @property
+    def bounded(self) -> bool:
+        return self.high < UNBOUNDED
+
+    @property
+    def reach(self) -> float:
+        """How far the most extreme label is from neutral."""
+        return max(self.high - self.neutral, self.neutral - self.low) or 1.0
 
     def standardise(self, labels: Floats) -> Floats:
         return (labels - self.neutral) / self.unit
@@ -41,7 +51,7 @@ class Scale:
     @cached_property
     def numbers(self) -> tuple[float, ...]:
         """As `score_stream` takes them."""
-        limit = SENTENCE_LIMIT if self.high < UNBOUNDED else float(np.finfo(np.float32).max)
+        limit = SENTENCE_LIMIT * self.reach / self.unit if self.bounded else float(np.finfo(np.float32).max)
         return float(self.neutral), float(self.unit), float(self.low), float(self.high), limit
 
 

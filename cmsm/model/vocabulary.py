@@ -34,7 +34,14 @@ class Phrases:
         return len(self.starts) - 1
 
     def take(self, rows: Integers) -> "Phrases":
+        if len(rows) == len(self) and (rows == np.arange(len(self))).all():
+            return self
         return Phrases(*take_runs(self.stream, self.starts, rows))
+
+    @classmethod
+    def join(cls, parts: list["Phrases"]) -> "Phrases":
+        lengths = np.concatenate([[0], *(np.diff(part.starts) for part in parts)])
+        return cls(np.concatenate([part.stream for part in parts]), np.cumsum(lengths))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +53,9 @@ class Vocabulary:
     slots: Integers
 
     @classmethod
-    def of(cls, *texts: Tokens) -> "Vocabulary":
+    def of(cls, *texts: Tokens, earlier: "Vocabulary | None" = None) -> "Vocabulary":
         """The words that occur, each in its own slot, in an order that does not depend on other rows."""
-        spelling: dict[int, str] = {}
+        spelling = {} if earlier is None else dict(zip(earlier.keys.tolist(), earlier.words, strict=True))
         for tokens in texts:
             used = np.flatnonzero(np.bincount(tokens.ids))
             spelling.update(zip(tokens.word_keys[used].tolist(), [tokens.words[word] for word in used], strict=True))

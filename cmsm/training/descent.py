@@ -5,12 +5,37 @@ import numpy as np
 from cmsm.compiled import map_on_threads
 from cmsm.config import Settings
 from cmsm.model.lanes import Floats, size_of
+from cmsm.text.scanner import Integers
 from cmsm.training.gradient import Gradient, descend_text_by_text
 from cmsm.training.learner import Lesson, error_clip
+from cmsm.training.material import Material
 
 _ENTRIES_PER_TASK = 1 << 20
 # Stored entries grow as the gain shrinks, and a product of 64 of them must still fit a float32.
 _SMALLEST_GAIN = 0.5
+
+
+def start_learners(
+    material: Material, settings: Settings, size: int, randoms: list[np.random.Generator]
+) -> list["Descent"]:
+    labelled = np.isfinite(material.word_scores) & settings.word_scores
+    hinted, known = material.hints != 0, material.earlier_slots >= 0
+    learners = []
+    for block, random in enumerate(randoms):
+        matrices = draw_matrices(len(material.vocabulary), size, settings, random)
+        matrices[hinted, 0, -1] = material.hints[hinted]
+        matrices[labelled, 0, -1] = material.word_scores[labelled]
+        if material.earlier:
+            matrices[known] = material.earlier.blocks[material.earlier_slots[known], block]
+        learners.append(Descent(matrices, settings, random))
+    return learners
+
+
+def collect(learners: list["Descent"]) -> tuple[Floats, Integers]:
+    """The model's blocks, and each word's slot."""
+    first = learners[0].matrices
+    blocks = first[:, None] if len(learners) == 1 else np.stack([learner.matrices for learner in learners], axis=1)
+    return blocks, np.arange(len(first), dtype=np.int32)
 
 
 def draw_matrices(words: int, size: int, settings: Settings, random: np.random.Generator) -> Floats:

@@ -1,28 +1,33 @@
 """Settings and scored texts in, a model and its history out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from cmsm.config import Settings
+from cmsm.config import RIVAL_METHODS, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.model.blocks import block_shape
+from cmsm.model.file import read_model
 from cmsm.model.model import Model
-from cmsm.model.scoring import Scale
-from cmsm.model.vocabulary import Vocabulary
-from cmsm.training.adagrad import Adagrad
-from cmsm.training.descent import Descent, draw_matrices
+from cmsm.model.vocabulary import Phrases
+from cmsm.training import adagrad, descent
 from cmsm.training.learner import Lesson
-from cmsm.training.loop import Iteration, Loop, Stage
+from cmsm.training.loop import Iteration, Loop, Stage, mean_error
+from cmsm.training.material import Material, gather
 from cmsm.training.memory import check_fits
+from cmsm.training.recipe import complete
+from cmsm.training.thresholds import learn_thresholds
+
+_MOST_WATCHED_ROWS = 10_000
 
 
 @dataclass(frozen=True)
 class Fit:
     model: Model
-    settings: Settings  # with every automatic value filled in
+    settings: Settings  # the values that were used
     stages: list[Stage]
     validation_mae: float
 
@@ -33,65 +38,74 @@ def fit(
     validation: Dataset | None,
     also: Sequence[Dataset] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
+    held_out: ArrayLike = (),
+    iterations: Mapping[str, int] | None = None,
 ) -> Fit:
-    automatic = {"noise": 0.02, "learning_rate": 0.05, "penalty": 0.01, "patience": 5}
-    settings = replace(settings, **{k: v for k, v in automatic.items() if getattr(settings, k) is None})
-    validation = training.take(np.arange(0)) if validation is None else validation
-    vocabulary = Vocabulary.of(training.tokens)
-    if not len(vocabulary):
-        raise CmsmError("The training texts hold no words.")
-    blocks, size = block_shape(settings.m, settings.block)
-    check_fits(
-        settings.m,
-        lambda m: 8 * len(vocabulary) * m * block_shape(m, settings.block)[1],
-        lambda m: block_shape(m, settings.block)[1],
-    )
-    scale = Scale.of(training.scores) if settings.rescale else Scale()
-    phrases, targets = vocabulary.arrange(training.tokens), scale.standardise(training.scores)
-    lengths = np.diff(phrases.starts) - 1
-    singles = phrases.stream[phrases.starts[:-1][lengths == 1] + 1]
-    seen = np.bincount(singles, minlength=len(vocabulary))
-    prior = np.bincount(singles, targets[lengths == 1], len(vocabulary)) / np.maximum(seen, 1)
-    counts = np.bincount(vocabulary.slots_of(training.tokens.word_keys[training.tokens.ids]))
-    learners = []
-    for random in np.random.default_rng(settings.seed).spawn(blocks):
-        if settings.optimiser == "adagrad":
-            learners.append(Adagrad(vocabulary.words, counts, prior, size, random))
-        else:
-            matrices = draw_matrices(len(vocabulary), size, settings, random)
-            if settings.word_scores:
-                matrices[seen > 0, 0, -1] = prior[seen > 0]
-            learners.append(Descent(matrices, settings, random))
-    loop = Loop(learners, settings, scale, validation.scores, on_iteration)
-    plan = {"full": np.arange(len(targets))}
-    if settings.stages == "gradual" and (lengths <= 2).any():
-        plan = {"short": np.flatnonzero(lengths <= 2), **plan}
-    stages = []
-    for name, rows in plan.items():
-        watched = np.arange(len(rows))[:: 1 + len(rows) // 20000]
-        lesson = Lesson(
-            phrases.take(rows),
-            targets[rows],
-            np.ones(len(rows)),
-            watched,
-            vocabulary.arrange(validation.tokens),
-            name == "short",
-        )
-        stages.append(loop.run(name, lesson, settings.max_iter))
-    matrices = learners[0].matrices[:, None] if blocks == 1 else np.stack([each.matrices for each in learners], 1)
-    levels = training.levels
+    """Train a model.
+
+    `also` holds further data sets, each on its own scale. `held_out` has the `Tokens.keys()` of rows that a lexicon
+    or unlabelled text must not bring in. `iterations` replaces `max_iter` for the stages that it names.
+    """
+    if settings.method in RIVAL_METHODS:
+        raise CmsmError(f"{settings.method} is a rival, not a matrix model. Run it with `cmsm cv`.")
+    earlier = read_model(settings.continue_from) if settings.continue_from else None
+    settings = complete(_shaped_like(earlier, settings) if earlier else settings)
+    validation = training.take([]) if validation is None else validation
+    material = gather(settings, training, also, earlier, np.asarray(held_out, np.uint64))
+    check_fits(settings, material)
+
+    count, size = block_shape(settings.m, settings.block)
+    optimiser = adagrad if settings.optimiser == "adagrad" else descent
+    learners = optimiser.start_learners(material, settings, size, np.random.default_rng(settings.seed).spawn(count))
+    loop = Loop(learners, settings, material.scale, validation.scores, on_iteration)
+    lessons = _lessons(settings, material, material.vocabulary.arrange(validation.tokens))
+    stages = [loop.run(name, lesson, (iterations or {}).get(name, settings.max_iter)) for name, lesson in lessons]
+    blocks, slots = optimiser.collect(learners)
+
+    trained_on = [rows.tokens.keys() for rows in (training, *also)] + ([earlier.trained_on] if earlier else [])
+    stopped_on = [validation.tokens.keys()] + ([earlier.stopped_on] if earlier else [])
     model = Model(
         settings.m,
-        vocabulary,
-        matrices,
-        scale,
-        levels,
-        None if levels is None else (levels[1:] + levels[:-1]) / 2,
-        np.unique(training.tokens.keys()),
-        np.unique(validation.tokens.keys()),
+        replace(material.vocabulary, slots=slots),
+        blocks,
+        material.scale,
+        trained_on=np.unique(np.concatenate(trained_on)),
+        stopped_on=np.unique(np.concatenate(stopped_on)),
     )
-    return Fit(model, settings, stages, stages[-1].iterations[stages[-1].best_iteration].validation_loss)
+    scores = model.score_tokens(validation.tokens)
+    if (levels := _levels(training, earlier, material)) is not None:
+        model = replace(model, levels=levels, thresholds=learn_thresholds(levels, scores, validation.scores))
+    return Fit(model, settings, stages, mean_error(scores, validation.scores))
 
 
 def refit(fitted: Fit, everything: Dataset, also: Sequence[Dataset] = ()) -> Fit:
-    return fit(replace(fitted.settings, max_iter=max(fitted.stages[-1].best_iteration, 1)), everything, None, also)
+    """Train again on all rows, for as many iterations as the first fit found best, and keep its thresholds."""
+    iterations = {stage.name: stage.best_iteration for stage in fitted.stages}
+    again = fit(fitted.settings, everything, None, also, iterations=iterations)
+    if np.array_equal(again.model.levels, fitted.model.levels):  # type: ignore[arg-type]
+        return replace(again, model=replace(again.model, thresholds=fitted.model.thresholds))
+    return again
+
+
+def _shaped_like(earlier: Model, settings: Settings) -> Settings:
+    if settings.m not in (earlier.m, Settings.for_method(method=settings.method).m):
+        raise CmsmError(f"{settings.continue_from} has m={earlier.m}, which training cannot change; got {settings.m}.")
+    shape = earlier.blocks.shape[1:3]
+    block = next(block for block in (settings.block, *range(earlier.m + 1)) if block_shape(earlier.m, block) == shape)
+    return replace(settings, m=earlier.m, block=block, rescale=earlier.scale.bounded)
+
+
+def _levels(training: Dataset, earlier: Model | None, material: Material) -> np.ndarray | None:
+    """A continued model keeps the levels that its new rows happen to lack."""
+    if earlier and earlier.levels is not None and earlier.scale == material.scale:
+        return earlier.levels if np.isin(training.scores, earlier.levels).all() else None
+    return training.levels
+
+
+def _lessons(settings: Settings, material: Material, validation: Phrases) -> Iterator[tuple[str, Lesson]]:
+    stages = {"short": material.lengths <= 2} if settings.stages == "gradual" else {}
+    for name, wanted in {**stages, "full": material.lengths >= 0}.items():
+        if len(rows := np.flatnonzero(wanted)):
+            watched = np.arange(0, len(rows), 1 + len(rows) // _MOST_WATCHED_ROWS)
+            phrases, targets, weights = material.phrases.take(rows), material.targets[rows], material.weights[rows]
+            yield name, Lesson(phrases, targets, weights, watched, validation, edges_only=name == "short")

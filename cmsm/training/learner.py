@@ -9,7 +9,7 @@ from cmsm.model.lanes import Floats
 from cmsm.model.vocabulary import Phrases
 from cmsm.text.scanner import Integers
 
-HUBER_CLIP = 0.25  # on the standard scale
+HUBER_CLIP = 0.55  # on the standard scale
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,7 +49,7 @@ class Loop:
         self._each(lambda learner: learner.begin(lesson))
         for number in range(max_iter + 1):
             train, validation = self._advance(number)
-            train_error = _mean_error(train, lesson.targets[lesson.watched])
+            train_error = mean_error(train, lesson.targets[lesson.watched])
             if number == 0:
                 blow_up = _BLOW_UP * max(train_error, np.abs(lesson.targets).max())
             elif not (train_error <= blow_up and np.isfinite(validation).all()):
@@ -61,8 +61,8 @@ class Loop:
             iteration = Iteration(
                 name,
                 number,
-                _mean_error(self.scale.apply(train), labels),
-                _mean_error(self.scale.apply(validation), self.validation_labels),
+                mean_error(self.scale.apply(train), labels),
+                mean_error(self.scale.apply(validation), self.validation_labels),
             )
             stage.iterations.append(iteration)
             if self.on_iteration:
@@ -94,5 +94,5 @@ class Loop:
         map_on_threads(action, self.learners)
 
 
-def _mean_error(scores: Floats, labels: Floats) -> float:
+def mean_error(scores: Floats, labels: Floats) -> float:
     return float(np.abs(scores - labels).mean()) if len(labels) else np.nan

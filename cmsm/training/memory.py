@@ -1,13 +1,18 @@
 """Refusing a job that cannot fit in memory, before it starts."""
 
 from bisect import bisect_right
-from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import psutil
 
+from cmsm.compiled import thread_count
+from cmsm.config import Settings
 from cmsm.errors import CmsmError
+from cmsm.model.blocks import block_shape
 from cmsm.model.lanes import MAX_LANES
+from cmsm.training.material import Material
+from cmsm.training.recipe import MOST_OWN_MATRICES
 
 _ALWAYS_FITS = 50_000_000
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -25,21 +30,33 @@ def free_bytes() -> int:
     return min(limits)
 
 
-def check_fits(m: int, bytes_needed: Callable[[int], int], block_size: Callable[[int], int]) -> None:
-    """Both functions take an m."""
-    if bytes_needed(m) < _ALWAYS_FITS and block_size(m) <= MAX_LANES:
-        return
-    free = free_bytes()
+def bytes_needed(settings: Settings, material: Material, m: int) -> int:
+    count, size = block_shape(m, settings.block)
+    words, tokens = len(material.vocabulary), len(material.phrases.stream)
+    if settings.optimiser != "adagrad":
+        # The matrices, a copy of the best, and a row and a column for each token.
+        return 4 * count * ((2 + (count > 1)) * words * size**2 + 2 * tokens * size) + 64 * count * tokens
+    own = min(np.count_nonzero(material.counts), MOST_OWN_MATRICES) + (
+        len(material.earlier.blocks) if material.earlier else 0
+    )
+    # Own matrices as learned, averaged, kept and collected; and on each thread every word's and one text's.
+    scratch = min(count, thread_count()) * (words + 2 * own + int(np.diff(material.phrases.starts).max()))
+    return int(4 * size**2 * (4 * count * own + scratch) + count * (48 * words + 8 * len(material.targets)))
 
-    def too_big(size: int, budget: float) -> bool:
-        return bytes_needed(size) > budget or block_size(size) > MAX_LANES
 
-    if not too_big(m, free):
+def check_fits(settings: Settings, material: Material) -> None:
+    needed = bytes_needed(settings, material, settings.m)
+    free = free_bytes() if needed > _ALWAYS_FITS else _ALWAYS_FITS
+
+    def too_big(m: int, budget: float) -> bool:
+        return bytes_needed(settings, material, m) > budget or block_shape(m, settings.block)[1] > MAX_LANES
+
+    if not too_big(settings.m, free):
         return
-    largest = bisect_right(range(1, m), False, key=lambda size: too_big(size, 0.9 * free))
+    largest = bisect_right(range(1, settings.m), False, key=lambda m: too_big(m, 0.9 * free))
     advice = f"m={largest} would fit." if largest else "Train on fewer rows."
-    if bytes_needed(m) <= free:
-        raise CmsmError(f"A full matrix can have at most {MAX_LANES} rows, but m={m}. {advice}")
+    if needed <= free:
+        raise CmsmError(f"A full matrix can have at most {MAX_LANES} rows, got m={settings.m}. {advice}")
     raise CmsmError(
-        f"Training at m={m} needs {bytes_needed(m) / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB is free. {advice}"
+        f"Training at m={settings.m} needs {needed / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB is free. {advice}"
     )

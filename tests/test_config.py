@@ -1,0 +1,56 @@
+from pathlib import Path
+
+import pytest
+
+from cmsm.config import Settings, build, conf_folder, read_yaml
+from cmsm.errors import CmsmError
+from cmsm.files import replacing
+
+
+def test_choices_override_the_preset_and_the_preset_the_defaults():
+    settings = Settings.for_method(method="gradual", m="3", learning_rate=None, early_stopping="no")
+    assert (settings.m, settings.learning_rate, settings.early_stopping, settings.seed) == (3, 0.1, False, 0)
+
+
+@pytest.mark.parametrize("preset", sorted(conf_folder("methods").iterdir()), ids=lambda path: path.stem)
+def test_every_preset_is_valid(preset):
+    assert Settings.for_method(method=preset.stem).method == preset.stem
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"learning_rat": 1}, "Did you mean 'learning_rate'"),
+        ({"m": "2.5"}, "m must be a whole number, got '2.5'"),
+        ({"m": True}, "m must be a whole number"),
+        ({"m": 10**6}, "m must be at most 10000"),
+        ({"penalty": "nan"}, "penalty must be a number"),
+        ({"loss": "hubber"}, "Did you mean 'huber'"),
+    ],
+)
+def test_a_bad_setting_is_named(values, message):
+    with pytest.raises(CmsmError, match=message):
+        build(Settings, values)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_yaml_as_people_save_it(encoding):
+    Path("settings.yaml").write_text("Learning-Rate: 1e-3\r\n\r\nm: 8\r\n", encoding)
+    assert build(Settings, read_yaml("settings.yaml")) == Settings(learning_rate=0.001, m=8)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("m: 1\nm: 2", "line 2: 'm' is given twice"), ("m: [", "line 1"), ("- m", "name: value")]
+)
+def test_bad_yaml_is_named(text, message):
+    Path("settings.yaml").write_text(text)
+    with pytest.raises(CmsmError, match=message):
+        read_yaml("settings.yaml")
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
+    Path("kept.txt").write_text("old")
+    with pytest.raises(CmsmError, match="No space left"), replacing("kept.txt") as scratch:
+        scratch.write_text("half")
+        Path("/dev/full").write_text("more")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.txt", "old")]
