@@ -70,7 +70,10 @@ def _explanation(error: Exception) -> str | None:
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror or error)
     if type(error).__module__.partition(".")[0] in _SERVICE_LIBRARIES:
-        return str(error).split("\n[SQL:")[0].split("\n(Background")[0].strip()
+        import re
+
+        message = re.split(r"\n(?:\[SQL:|\(Background)", str(error))[0].strip()
+        return re.sub(r"\((?:sqlite3|psycopg)[\w.]+\)", "The database of runs reports:", message)
     return None
 
 

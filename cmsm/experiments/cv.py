@@ -63,7 +63,7 @@ class CrossValidation:
         plan, dataset = self.plan, self._inputs.dataset
         asked = to_json({"data": asdict(plan.data), "settings": asdict(plan.settings)})
         tags = {**common_tags(self._inputs, plan.settings), "key": self.key, "asked": asked}
-        run = open_run(self._store, "cv", self.name, parent, tags, resume=earlier and earlier["run_id"])
+        run = open_run(self._store, "cv", self.name, parent, tags, resume=(earlier or {}).get("run_id"))
         self._run = runs.enter_context(run)
         division = {name: value for name, value in data_params(self._inputs, plan.data).items() if name != "fold"}
         labels = {"label_min": dataset.scores.min(), "label_max": dataset.scores.max()}
@@ -106,7 +106,7 @@ class CrossValidation:
     def _take_over(self, earlier: Row) -> None:
         """Keep the earlier run's finished folds. Delete the others, so that running them again doubles nothing."""
         client, places = self._store.client, set()
-        origin = earlier.get("folds_under", earlier["run_id"])
+        origin = str(earlier.get("folds_under", earlier["run_id"]))
         for child in find_rows(self._store, "fold", {PARENT_TAG: origin}):
             outcome = self._stored_outcome(child)
             if outcome is None or (outcome.repeat, outcome.fold) in places:

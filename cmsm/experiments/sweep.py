@@ -40,7 +40,7 @@ def run_sweep(store: Store, name_or_path: str, overrides: Mapping[str, Any] | No
     key = digest_of(experiment.name, cells)
     earlier = earlier_run(find_rows(store, "sweep", {"key": key}))
     tags = {"experiment": experiment.name, "key": key, "mlflow.note.content": experiment.description[:5000] or None}
-    with open_run(store, "sweep", f"sweep {experiment.name}", tags=tags, resume=earlier and earlier["run_id"]) as run:
+    with open_run(store, "sweep", f"sweep {experiment.name}", tags=tags, resume=(earlier or {}).get("run_id")) as run:
         run.log_json(CELLS_FILE, cells)
         run.log(tags={"opened": time.time()})  # reports read the cells of the sweep that was opened last
         run_all(store, prepared, where, run.id)

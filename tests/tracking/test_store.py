@@ -85,3 +85,15 @@ def test_a_folder_is_no_store(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
     with pytest.raises(CmsmError, match="Give a database"):
         open_store()
+
+
+@pytest.mark.ci
+def test_a_full_disk_is_one_message_and_harms_no_stored_run(store):
+    kept = record_run(store, "fold", "kept")
+    script = (
+        "import resource; from cmsm.cli import main; import cmsm.experiments.train; "
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)); main(['train', '--m', '2'])"
+    )
+    failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert failed.returncode == 1 and failed.stderr.startswith("Error: ") and failed.stderr.count("\n") == 1
+    assert list(find_runs(open_store())["run_id"]) == [kept]
