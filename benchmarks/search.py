@@ -65,7 +65,7 @@ def main() -> None:
     plan, data = new_plan(chosen, "default")
     defaults = run_fold(plan.settings, data.inputs.dataset, data.folds[0]).params
     space = resolve_space(plan.space, defaults)
-    for m in range(1, 17):  # neither side should pay for compiling
+    for m in plan.space["m"]:  # neither side should pay for compiling
         run_fold(replace(plan.settings, m=m, max_iter=1), data.inputs.dataset, data.folds[0])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["MLFLOW_TRACKING_URI"] = f"sqlite:///{folder}/mlflow.db"

@@ -27,6 +27,7 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
     where = build(RunSettings, pick(RunSettings, chosen))
     build(SearchSettings, pick(SearchSettings, chosen))  # refuse a typo before the slow imports
 
+    from cmsm.cli.summary import print_caveats
     from cmsm.experiments import search
     from cmsm.tracking.store import open_store
     from cmsm.workers import open_workers
@@ -40,6 +41,7 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
         print_json({**named, **best, **tuned.metrics})
     else:
         _print_summary(tuned, store.ui_command)
+    print_caveats(tuned.tags)
 
 
 def _print_summary(tuned: "Tuned", ui_command: str) -> None:

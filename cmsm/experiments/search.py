@@ -23,7 +23,7 @@ from cmsm.experiments.inputs import digest_of
 from cmsm.experiments.space import FreshSampler, resolve_space
 from cmsm.experiments.studies import PLAN, Plan, new_plan, resumed_plan, stored_plan
 from cmsm.experiments.study_storage import study_file, study_storage
-from cmsm.experiments.trial_folds import FoldTask, SearchData, run_task
+from cmsm.experiments.trial_folds import FoldTask, SearchData, fit_folds
 from cmsm.experiments.trial_runs import OUTCOMES, record_missing_trials, record_trial, write_overview
 from cmsm.experiments.trials import RECORD, TrialRunner, finished_trials, new_pruner, requeue_running, trial_settings
 from cmsm.progress import progress_bar, say
@@ -32,7 +32,7 @@ from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.queries import as_row, find_rows
 from cmsm.tracking.runs import Run, open_run
 from cmsm.tracking.store import Store
-from cmsm.workers import Parcel, Workers, completed
+from cmsm.workers import Parcel, Workers
 
 DEFAULT_TRIALS = 50
 _SCORES = ("test_mae", "test_pearson", "test_spearman", "test_kendall", "test_constant_mae", "test_rows")
@@ -47,6 +47,7 @@ class Tuned:
     searched: dict[str, tuple[Any, Any]]  # setting -> its default and its best value
     settings_file: Path
     metrics: dict[str, float]
+    tags: dict[str, str]
 
 
 def tune(store: Store, chosen: Mapping[str, Any], workers: Workers) -> Tuned:
@@ -58,9 +59,7 @@ def tune(store: Store, chosen: Mapping[str, Any], workers: Workers) -> Tuned:
     name = search.study if search.study is not None else f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
     with study_storage(store, name, search.storage) as storage:
         earlier = stored_plan(storage, name)
-        plan, data = (
-            resumed_plan(name, earlier, chosen, chosen.get("space")) if earlier else new_plan(chosen, search.space)
-        )
+        plan, data = resumed_plan(name, earlier, chosen) if earlier else new_plan(chosen, search.space)
         parcel = Parcel(data)
         study = _open_study(storage, name, plan, parcel, workers)
         defaults = study.user_attrs[PLAN]["defaults"]
@@ -83,7 +82,7 @@ def tune(store: Store, chosen: Mapping[str, Any], workers: Workers) -> Tuned:
                     requeue_running(study, storage)
                 say(f"The study keeps its finished trials. Resume it with --study {name}")
                 raise
-            return _conclude(store, run, runner)
+            return _conclude(store, run, tags, runner)
 
 
 def _open_study(
@@ -153,7 +152,7 @@ def _run_trials(store: Store, run: Run, tags: dict[str, str], runner: TrialRunne
         say("Every point of the space has been tried.")
 
 
-def _conclude(store: Store, run: Run, runner: TrialRunner) -> Tuned:
+def _conclude(store: Store, run: Run, tags: dict[str, str], runner: TrialRunner) -> Tuned:
     study, trials = runner.study, finished_trials(runner.study)
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     if not complete:
@@ -162,21 +161,20 @@ def _conclude(store: Store, run: Run, runner: TrialRunner) -> Tuned:
     best = min(complete, key=lambda trial: trial.value or 0)  # a tie goes to the earlier, and so to the defaults
     settings = trial_settings(runner.base, best)
     counts = Counter(trial.user_attrs[RECORD]["outcome"] for trial in trials)
-    metrics = {"trials": len(trials), **{f"trials_{outcome}": counts[outcome] for outcome in OUTCOMES}}
+    metrics: dict[str, Any] = {"trials": len(trials), **{f"trials_{name}": counts[name] for name in OUTCOMES}}
     metrics["validation_mae"] = best.value
     metrics["default_validation_mae"] = trials[0].value if trials[0].state == TrialState.COMPLETE else math.nan
     metrics |= _test_scores(store, run, runner, best)
     run.log(metrics=metrics, tags={"best_trial": best.number})
-    as_yaml = yaml.safe_dump(
-        {key: value for key, value in asdict(settings).items() if value is not None}, sort_keys=False
-    )
+    decided = {key: value for key, value in asdict(settings).items() if value is not None}
+    as_yaml = yaml.safe_dump(decided, sort_keys=False)
     with run.artifacts() as folder:
         write_text(as_yaml, folder / "best.yaml")
         write_overview(folder, trials, best, runner.space)
     path = study_file(store, study.study_name, ".yaml")
     write_text(as_yaml, path)
     searched = {key: (runner.defaults[key], best.params.get(key, runner.defaults[key])) for key in runner.space}
-    return Tuned(study.study_name, run.id, best.number, settings, searched, path, metrics)
+    return Tuned(study.study_name, run.id, best.number, settings, searched, path, metrics, tags)
 
 
 def _test_scores(store: Store, run: Run, runner: TrialRunner, best: FrozenTrial) -> dict[str, float]:
@@ -198,7 +196,7 @@ def _test_scores(store: Store, run: Run, runner: TrialRunner, best: FrozenTrial)
 
 def _fit_all(workers: Workers, tasks: list[FoldTask]) -> list[FoldResult]:
     results = {}
-    for task, outcome in completed(workers, run_task, tasks):
+    for task, outcome in fit_folds(workers, tasks):
         if isinstance(outcome, BaseException):
             raise outcome
         results[task.settings] = outcome

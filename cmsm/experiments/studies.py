@@ -1,7 +1,7 @@
 """What a study is a search of. Its plan is stored with it, so that resuming needs only its name."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import optuna
@@ -24,7 +24,8 @@ class Plan:
     settings: Settings  # of the first trial
     space_name: str
     space: dict[str, Any]
-    digests: dict[str, str]
+    fixed: list[str]  # settings that were given, and so left out of the space
+    digests: dict[str, str] = field(default_factory=dict)
 
     def stored(self) -> dict[str, Any]:
         return {"format": FORMAT_VERSION, **asdict(self)}
@@ -41,8 +42,9 @@ def stored_plan(storage: BaseStorage, name: str) -> Plan | None:
         return None
     if stored["format"] > FORMAT_VERSION:
         raise CmsmError(f"The study {name!r} was made by a newer cmsm. Upgrade to resume it.")
-    data, settings = DataSettings(**stored["data"]), Settings(**stored["settings"])
-    return Plan(data, settings, stored["space_name"], stored["space"], stored["digests"])
+    data = build(DataSettings, pick(DataSettings, stored["data"]))
+    settings = build(Settings, pick(Settings, stored["settings"]))
+    return Plan(data, settings, stored["space_name"], stored["space"], stored["fixed"], stored["digests"])
 
 
 def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[Plan, SearchData]:
@@ -51,10 +53,11 @@ def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[Plan, SearchDa
     settings = Settings.for_method(**given)
     if settings.method in RIVALS:
         raise CmsmError(f"{settings.method} is a rival, which searches its own settings on every fold. Use `cmsm cv`.")
-    return _loaded(build(DataSettings, pick(DataSettings, chosen)), settings, space_name, read_space(space_name, given))
+    data = build(DataSettings, pick(DataSettings, chosen))
+    return _loaded(Plan(data, settings, space_name, read_space(space_name, given), list(given)))
 
 
-def resumed_plan(name: str, plan: Plan, chosen: Mapping[str, Any], space_name: str | None) -> tuple[Plan, SearchData]:
+def resumed_plan(name: str, plan: Plan, chosen: Mapping[str, Any]) -> tuple[Plan, SearchData]:
     """The stored plan, unless what was chosen now would make new trials unlike the old. Files may have moved."""
 
     def refuse(difference: str) -> CmsmError:
@@ -62,7 +65,7 @@ def resumed_plan(name: str, plan: Plan, chosen: Mapping[str, Any], space_name: s
 
     data = replace(plan.data, **pick(DataSettings, chosen))
     settings = replace(plan.settings, **pick(Settings, chosen))
-    now, divided = _loaded(data, settings, plan.space_name, plan.space)
+    now, divided = _loaded(replace(plan, data=data, settings=settings))
     if now.digests["data"] != plan.digests["data"]:
         raise refuse(f"was run on other data: {data.data} does not hold the rows that {plan.data.data} held")
     if now.digests != plan.digests:
@@ -73,16 +76,16 @@ def resumed_plan(name: str, plan: Plan, chosen: Mapping[str, Any], space_name: s
             raise refuse(f"searches {setting}, so it cannot be fixed now")
         if before[setting] != after[setting] and setting not in divided.files:
             raise refuse(f"has {setting} {before[setting]}, not {after[setting]}")
-    if space_name and space_name != plan.space_name and read_space(space_name, chosen) != plan.space:
-        raise refuse(f"searches the space {plan.space_name}, not {space_name}")
+    if "space" in chosen and read_space(chosen["space"], plan.fixed) != plan.space:
+        raise refuse(f"searches the space {plan.space_name} as it was at the start, and {chosen['space']} differs")
     return now, divided
 
 
-def _loaded(data: DataSettings, settings: Settings, space_name: str, space: dict[str, Any]) -> tuple[Plan, SearchData]:
-    inputs, files = load_inputs(data), pack_files(settings)
-    divided = divide(inputs, files, data)
+def _loaded(plan: Plan) -> tuple[Plan, SearchData]:
+    inputs, files = load_inputs(plan.data), pack_files(plan.settings)
+    divided = divide(inputs, files, plan.data)
     digests = {
         "data": inputs.dataset.digest,
-        "others": digest_of([other.digest for other in inputs.also], files_digest(settings, files)),
+        "others": digest_of([other.digest for other in inputs.also], files_digest(plan.settings, files)),
     }
-    return Plan(replace(data, split=divided.folds[0].split), settings, space_name, space, digests), divided
+    return replace(plan, data=replace(plan.data, split=divided.folds[0].split), digests=digests), divided

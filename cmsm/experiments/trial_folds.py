@@ -1,5 +1,6 @@
 """The folds of a search, and a worker's part in it. Workers import neither Optuna nor MLflow."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +9,8 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.splits import Fold, fold_count, make_fold, set_aside, split_name
 from cmsm.errors import CmsmError
 from cmsm.experiments.fold import FoldResult, run_fold
-from cmsm.experiments.inputs import Files, Inputs, unpacked
-from cmsm.workers import Parcel
+from cmsm.experiments.inputs import Files, Inputs, code_digest, unpacked
+from cmsm.workers import Parcel, Workers, completed
 
 
 @dataclass(frozen=True)
@@ -48,10 +49,19 @@ def divide(inputs: Inputs, files: Files, data: DataSettings) -> SearchData:
     return SearchData(inputs, files, folds, aside)
 
 
-def run_task(task: FoldTask) -> FoldResult:
+def fit_folds(workers: Workers, tasks: Iterable[FoldTask]) -> Iterator[tuple[FoldTask, FoldResult | BaseException]]:
+    for task, outcome in completed(workers, _fit_fold, tasks):
+        # Raised here, since an error from the worker would count as a bad trial and the search would go on.
+        if isinstance(outcome, FoldResult) and outcome.tags["code"] != code_digest():
+            raise CmsmError("A worker has another version of cmsm than this machine. Install the same, and restart it.")
+        yield task, outcome
+
+
+def _fit_fold(task: FoldTask) -> FoldResult:
     data = task.data.open()
     fold = data.final_fold if task.fold is None else data.folds[task.fold]
     with unpacked(task.settings, data.files) as settings:
         result = run_fold(settings, data.inputs.dataset, fold, data.inputs.also, withheld=data.set_aside)
     result.params |= {name: getattr(task.settings, name) for name in data.files}  # not the copies' paths
+    result.tags["code"] = code_digest()
     return result if task.fold is None else replace(result, fit=None, curves=[])

@@ -27,14 +27,16 @@ def record_trial(store: Store, parent: str, tags: dict[str, str], trial: FrozenT
     """Only a trial that ran every fold has a `validation_mae`, so that sorting by it compares like with like."""
     record = trial.user_attrs[RECORD]
     outcome = record["outcome"]
-    metrics = {"folds_run": len(record["fold_maes"]), "fit_seconds": record["fit_seconds"]}
+    metrics: dict[str, Any] = {"folds_run": len(record["fold_maes"]), "fit_seconds": record["fit_seconds"]}
+    if outcome == "complete":
+        metrics["validation_mae"] = trial.value
     record_run(
         store,
         "trial",
         f"trial {trial.number}" + (" (defaults)" if trial.number == DEFAULTS_TRIAL else ""),
         parent,
         params=record["settings"],
-        metrics=metrics | ({"validation_mae": trial.value} if outcome == "complete" else {}),
+        metrics=metrics,
         tags={**tags, "trial": trial.number, "outcome": outcome, "error": record["message"]},
         points=[("fold_mae", fold, mae) for fold, mae in enumerate(record["fold_maes"])],
         status=_status(trial),

@@ -17,9 +17,9 @@ from cmsm.config import Settings
 from cmsm.errors import CmsmError
 from cmsm.experiments.fold import FoldResult
 from cmsm.experiments.space import Space, holds, size_of, tried_points
-from cmsm.experiments.trial_folds import FoldTask, SearchData, run_task
+from cmsm.experiments.trial_folds import FoldTask, SearchData, fit_folds
 from cmsm.tracking.runs import describe_error
-from cmsm.workers import Parcel, Workers, completed
+from cmsm.workers import Parcel, Workers
 
 DEFAULTS_TRIAL = 0
 RECORD = "cmsm.record"  # a finished trial's user attribute
@@ -74,7 +74,7 @@ class TrialRunner:
     def run(self) -> Iterator[FrozenTrial]:
         """Yield each trial as it ends."""
         while self._ready or self._may_start():
-            for task, outcome in completed(self.workers, run_task, self):
+            for task, outcome in fit_folds(self.workers, self):
                 if ended := self._take(self._active[task.trial], outcome):
                     del self._active[task.trial]
                     yield ended

@@ -16,20 +16,16 @@ def search_history(trials: pd.DataFrame) -> Figure:
     # A few hopeless trials would flatten the rest, so they stand at the top edge.
     best = complete.mae.min()
     top = max(complete.mae.max(), min(trials.mae.max(), best + 4 * (trials.mae.median() - best)))
-    beyond, failed = pruned[pruned.mae > top], trials[trials.mae.isna()]
-    edge = axes.get_xaxis_transform()
-    for rows, heights, style in [
-        (complete, complete.mae, {"marker": "o", "color": COLOURS[0], "label": "all folds", "zorder": 3}),
-        (
-            pruned[pruned.mae <= top],
-            pruned.mae[pruned.mae <= top],
-            {"color": COLOURS[-1], "label": "pruned (estimate)"},
-        ),
-        (beyond, [0.98] * len(beyond), {"marker": "^", "color": COLOURS[-1], "transform": edge, "label": "off scale"}),
-        (failed, [0.98] * len(failed), {"marker": "x", "color": COLOURS[1], "transform": edge, "label": "no result"}),
-    ]:
+
+    def mark(rows: pd.DataFrame, marker: str, colour: str, label: str, at_edge: bool = False) -> None:
+        heights, scale = ([0.98] * len(rows), axes.get_xaxis_transform()) if at_edge else (rows.mae, axes.transData)
         if len(rows):
-            axes.plot(rows.number, heights, **{"marker": ".", "linestyle": "", "markersize": 5, **style})
+            axes.plot(rows.number, heights, marker, color=colour, markersize=5, transform=scale, label=label)
+
+    mark(pruned[pruned.mae <= top], ".", COLOURS[-1], "pruned (estimate)")
+    mark(pruned[pruned.mae > top], "^", COLOURS[-1], "off scale", at_edge=True)
+    mark(trials[trials.mae.isna()], "x", COLOURS[1], "no result", at_edge=True)
+    mark(complete, "o", COLOURS[0], "all folds")
     best_so_far = trials.mae.where(trials.outcome == "complete").cummin().ffill()
     axes.step(trials.number, best_so_far, where="post", color=COLOURS[0], linewidth=1.2, label="best so far")
     for defaults in complete.mae[complete.number == 0]:

@@ -38,7 +38,7 @@ def versions(store: Store, name: str) -> list[Version]:
             name,
             int(each.version),
             each.run_id,
-            each.source.removeprefix("models:/") if each.source.startswith("models:/") else None,
+            str(each.source).partition("models:/")[2] or None,
             {key.removeprefix(TAG_PREFIX): value for key, value in each.tags.items() if key.startswith(TAG_PREFIX)},
         )
         for each in found

@@ -1,5 +1,5 @@
 # Each line is a setting of `cmsm train`: a list of choices, a range, or a factor either side of its default.
-m: {low: 4, high: 128, log: true}
+m: [4, 8, 16, 32, 64]
 learning_rate: {factor: 5}
 penalty: {factor: 30}
 start: [identity, gaussian]

@@ -1,5 +1,5 @@
 # For a few hundred trials: wider ranges than `default`, and the block size and the start's noise too.
-m: {low: 2, high: 300, log: true}
+m: [4, 8, 16, 32, 64, 128, 256]
 block: [2, 4, 8, 16]
 learning_rate: {factor: 30}
 penalty: {factor: 300}

@@ -1,13 +1,11 @@
-import json
 import shlex
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import cmsm
-from cmsm.cli import main
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.runs import open_run
 
@@ -20,14 +18,13 @@ ROWS = [
 ]
 
 
-def cli(*arguments, fails=False):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert (result.exit_code != 0) == fails, result.output
-    return result.output if fails or "--json" not in arguments else json.loads(result.stdout)
+@pytest.fixture
+def promote(run_cmsm):
+    def run(*arguments, fails=False):
+        command = ("promote", "--name", "mood", *arguments)
+        return run_cmsm(*command, code=1).stderr if fails else run_cmsm(*command, "--json")
 
-
-def promote(*arguments, fails=False):
-    return cli("promote", "--name", "mood", "--json", *arguments, fails=fails)
+    return run
 
 
 def write_rows(name, rows):
@@ -38,8 +35,10 @@ def write_rows(name, rows):
 def models():
     """One that learnt the first 24 rows, and one that learnt their opposite."""
     texts, scores = map(list, zip(*ROWS[:24], strict=True))
-    fit = lambda sign: cmsm.CMSMRegressor(m=4, early_stopping=False, random_state=0).fit(texts, sign * np.array(scores))  # noqa: E731
-    return {"right": fit(1).model_, "wrong": fit(-1).model_}
+    regressor = partial(cmsm.CMSMRegressor, m=4, early_stopping=False, random_state=0)
+    return {
+        name: regressor().fit(texts, sign * np.array(scores)).model_ for name, sign in {"right": 1, "wrong": -1}.items()
+    }
 
 
 @pytest.fixture
@@ -55,7 +54,7 @@ def add_run(store, models):
     return add
 
 
-def test_the_best_finished_cmsm_by_validation_error_wins(add_run, models):
+def test_the_best_finished_cmsm_by_validation_error_wins(promote, add_run, models):
     best = add_run(0.2, test_mae=0.9)
     add_run(0.3, model="wrong", test_mae=0.1)
     add_run(0.1, status="KILLED")
@@ -67,7 +66,7 @@ def test_the_best_finished_cmsm_by_validation_error_wins(add_run, models):
     assert promote() | {"reason": ""} == verdict | {"promoted": False, "reason": ""}
 
 
-def test_the_alias_moves_only_to_a_better_run_and_can_go_back(add_run, store):
+def test_the_alias_moves_only_to_a_better_run_and_can_go_back(promote, run_cmsm, add_run, store):
     first = add_run(0.2)
     promote()
     store.client.delete_run(first)
@@ -77,12 +76,12 @@ def test_the_alias_moves_only_to_a_better_run_and_can_go_back(add_run, store):
     better = add_run(0.1)
     verdict = promote()
     assert (verdict["run_id"], verdict["version"], verdict["champion_mae"]) == (better, 2, 0.2)
-    assert "is now version 1" in cli(*shlex.split(verdict["way_back"])[1:])
+    assert "is now version 1" in run_cmsm(*shlex.split(verdict["way_back"])[1:]).stdout
     assert promote("--version", 2)["run_id"] == better
     assert len(store.client.search_model_versions()) == 2
 
 
-def test_runs_judged_on_other_rows_are_listed_and_never_compared(add_run):
+def test_runs_judged_on_other_rows_are_listed_and_never_compared(promote, add_run):
     one, other = add_run(0.2, "a"), add_run(0.1, "b")
     message = promote(fails=True)
     assert one in message and other in message
@@ -92,7 +91,7 @@ def test_runs_judged_on_other_rows_are_listed_and_never_compared(add_run):
 
 
 @pytest.mark.parametrize(("champion", "challenger", "moves"), [("wrong", "right", True), ("right", "wrong", False)])
-def test_data_scores_both_on_rows_that_neither_trained_on(add_run, models, champion, challenger, moves):
+def test_data_scores_both_on_rows_that_neither_trained_on(promote, add_run, models, champion, challenger, moves):
     promote("--run", add_run(0.3, "a", champion))
     add_run(0.9 if moves else 0.01, "b", challenger)
     write_rows("seen.tsv", ROWS[:24])
@@ -106,10 +105,10 @@ def test_data_scores_both_on_rows_that_neither_trained_on(add_run, models, champ
     assert "2 of 26 rows" in verdict["reason"]
 
 
-def test_a_sweeps_winner_is_refitted_once(store):
+def test_a_sweeps_winner_is_refitted_once(promote, run_cmsm, store):
     write_rows("moods.tsv", ROWS)
     Path("sizes.yaml").write_text("data: moods.tsv\nfolds: 3\nmethod: [adaptive, constant]\nm: [2, 4]\nmax_iter: 5\n")
-    cli("sweep", "sizes.yaml", "--jobs", 1)
+    run_cmsm("sweep", "sizes.yaml", "--jobs", 1)
     cells = store.client.search_runs(["0"], "tags.cmsm.kind = 'cv' and params.method = 'adaptive'")
     winner = min(cells, key=lambda run: run.data.metrics["validation_mae"])
     verdict = promote("--sweep", "sizes")
@@ -124,12 +123,12 @@ def test_a_sweeps_winner_is_refitted_once(store):
     assert "no longer holds" in promote("--run", loser.info.run_id, fails=True)
 
 
-def test_mistakes_are_named_and_register_nothing(add_run, store):
+def test_mistakes_are_named_and_register_nothing(promote, run_cmsm, add_run, store):
     assert "No finished run" in promote(fails=True)
     assert "no study 'x'" in promote("--study", "x", fails=True)
     assert "nothing" in promote("--run", "nothing", fails=True)
     assert "is FAILED" in promote("--run", add_run(0.1, status="FAILED"), fails=True)
     assert "do not go together" in promote("--run", "x", "--data", "starter", fails=True)
     assert "no version 3" in promote("--version", 3, fails=True)
-    assert "name must be" in cli("promote", "--name", "a@b", fails=True)
+    assert "name must be" in run_cmsm("promote", "--name", "a@b", code=1).stderr
     assert store.client.search_registered_models() == []

@@ -1,13 +1,10 @@
-import json
 import socket
 
 import pytest
 import requests
-from click.testing import CliRunner
 
 import cmsm
 from benchmarks.serving import running, served_by_mlflow
-from cmsm.cli import main
 
 CHAMPION = "models:/mood@champion"
 TEXTS = ["not bad", "", "very good", "Not very good, really.", "zzzz"]
@@ -18,10 +15,10 @@ TEXTS = ["not bad", "", "very good", "Not very good, really.", "zzzz"]
     [("cmsm", "serve", CHAMPION), pytest.param(served_by_mlflow(CHAMPION), marks=pytest.mark.ci)],
     ids=["cmsm", "mlflow"],
 )
-def test_tune_promote_serve_and_query(tracking_uri, command):
+def test_tune_promote_serve_and_query(tracking_uri, run_cmsm, command):
     arguments = ["tune", "--trials", "2", "--folds", "3", "--m", "4", "--max-iter", "3", "--jobs", "1", "--json"]
-    tuned = json.loads(CliRunner().invoke(main, arguments, catch_exceptions=False).stdout)
-    promoted = CliRunner().invoke(main, ["promote", "--name", "mood", "--study", tuned["study"]])
+    tuned = run_cmsm(*arguments)
+    promoted = run_cmsm("promote", "--name", "mood", "--study", tuned["study"])
     assert tuned["run_id"] in promoted.stdout
     expected = cmsm.load(tuned["model"]).score(TEXTS)
     assert len(set(expected)) > 2
@@ -40,9 +37,9 @@ def test_tune_promote_serve_and_query(tracking_uri, command):
         } == {"127.0.0.1"}
 
 
-def test_a_port_in_use_or_a_missing_model_is_one_message():
+def test_a_port_in_use_or_a_missing_model_is_one_message(run_cmsm):
     cmsm.CMSMRegressor(m=2, early_stopping=False).fit(["good", "bad", "not bad"], [1, -1, 0.3]).model_.save("a.cmsm")
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = CliRunner().invoke(main, ["serve", "a.cmsm", "--port", str(taken.getsockname()[1])])
-    assert result.exit_code == 1 and "Choose another --host or --port" in result.stderr
-    assert "Cannot read the model b.cmsm" in CliRunner().invoke(main, ["serve", "b.cmsm"]).stderr
+        result = run_cmsm("serve", "a.cmsm", "--port", taken.getsockname()[1], code=1)
+    assert "Choose another --host or --port" in result.stderr
+    assert "Cannot read the model b.cmsm" in run_cmsm("serve", "b.cmsm", code=1).stderr

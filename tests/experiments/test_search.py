@@ -1,22 +1,17 @@
 import os
-import signal
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from itertools import count, product
 from pathlib import Path
 
 import numpy as np
 import optuna
 import pytest
-from click.testing import CliRunner
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 from sqlalchemy import make_url
 
 import cmsm
-from cmsm.cli import main
 from cmsm.config import Settings, read_yaml
 from cmsm.errors import CmsmError
 from cmsm.experiments import search
@@ -71,7 +66,7 @@ def assert_whole(store, total, storage=None):
     assert parent["status"] == "FINISHED"
 
 
-def test_a_search_starts_from_the_defaults_prunes_and_refits(store):
+def test_a_search_starts_from_the_defaults_prunes_and_refits(store, run_cmsm):
     tuned = tune(store, trials=10)
     assert_whole(store, 10)
     children = {int(row["trial"]): row for row in find_rows(store, "trial")}
@@ -91,8 +86,8 @@ def test_a_search_starts_from_the_defaults_prunes_and_refits(store):
     with fetched(store, tuned.run_id, "best.yaml") as path:
         assert Settings.for_method(**read_yaml(path)) == tuned.best
     for command in (["train"], ["cv", "--jobs", "1", "--folds", "3"]):
-        result = CliRunner().invoke(main, [*command, "--data", "moods.tsv", "--config", str(tuned.settings_file)])
-        assert result.exit_code == 0, result.output
+        ran = run_cmsm(*command, "--data", "moods.tsv", "--config", tuned.settings_file, "--json")
+        assert store.client.get_run(ran["run_id"]).data.params["loss"] == tuned.best.loss
 
 
 def test_labels_of_the_rows_set_aside_change_nothing_but_the_test_score(store):
@@ -167,42 +162,37 @@ def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
     assert not list(Path().glob("studies/*.journal")) and not find_rows(store)
 
 
-def start_tune(*arguments):
-    flags = [word for name, value in SMALL.items() for word in (f"--{name}", str(value))]
-    command = [sys.executable, "-m", "cmsm", "tune", *flags, *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+@pytest.fixture
+def kill_and_resume(start_cmsm, wait_until):
+    def run(store, *arguments, storage=None):
+        """Returns what the two commands printed."""
+        command = ["tune", *(word for name, value in SMALL.items() for word in (f"--{name}", value)), *arguments]
+        process = start_cmsm(*command, "--trials", 1000)
+        wait_until(lambda: len(find_rows(store, "trial")) >= 3, process)
+        process.kill()
+        process.wait()
+        printed, before = Path("service.log").read_text(), trials_of(storage=storage)
+        assert any(trial.state == TrialState.RUNNING for trial in before)
+        assert start_cmsm(*command, "--trials", len(before) + 3).wait(240) == 0, Path("service.log").read_text()
+        assert_whole(store, len(before) + 3, storage)
+        for earlier, later in zip(before, trials_of(storage=storage), strict=False):
+            assert earlier.params.items() <= later.params.items()
+        return printed + Path("service.log").read_text()
 
-
-def kill_midway_and_resume(store, *arguments, storage=None):
-    """Returns what the two commands printed."""
-    process, deadline = start_tune("--trials", "1000", *arguments), time.monotonic() + 240
-    try:
-        while len(find_rows(store, "trial")) < 3 and process.poll() is None and time.monotonic() < deadline:
-            time.sleep(0.1)
-    finally:
-        with suppress(ProcessLookupError):
-            process.send_signal(signal.SIGKILL)
-    printed = process.communicate()[0]
-    before = trials_of(storage=storage)
-    assert any(trial.state == TrialState.RUNNING for trial in before), printed
-    resumed = start_tune("--trials", str(len(before) + 3), *arguments)
-    printed += resumed.communicate(timeout=240)[0]
-    assert resumed.returncode == 0, printed
-    assert_whole(store, len(before) + 3, storage)
-    for earlier, later in zip(before, trials_of(storage=storage), strict=False):
-        assert earlier.params.items() <= later.params.items()
-    return printed
+    return run
 
 
 @pytest.mark.ci
-def test_a_study_survives_sigkill(store):
-    assert "Resuming after" in kill_midway_and_resume(store, "--jobs", "2")
+def test_a_study_survives_sigkill(store, kill_and_resume):
+    assert "Resuming after" in kill_and_resume(store, "--jobs", "2")
 
 
 @pytest.mark.ci
-def test_a_study_on_a_cluster_survives_sigkill_and_shows_no_password(postgres, mlflow_server, cluster):
+def test_a_study_on_a_cluster_survives_sigkill_and_shows_no_password(
+    postgres, mlflow_server, cluster, kill_and_resume, run_cmsm
+):
     store, storage = open_store(), postgres("optuna")
-    printed = kill_midway_and_resume(store, "--scheduler", cluster.address, "--storage", storage, storage=storage)
+    printed = kill_and_resume(store, "--scheduler", cluster.address, "--storage", storage, storage=storage)
     password = make_url(storage).password
     assert password not in printed + str([run.to_dictionary() for run in store.search({"study": "s"})])
     with study_storage(store, "s", storage), pytest.raises(CmsmError, match="Another process"):
@@ -210,7 +200,7 @@ def test_a_study_on_a_cluster_survives_sigkill_and_shows_no_password(postgres, m
     with pytest.raises(CmsmError, match="Cannot reach") as refusal:
         tune(store, storage=storage.replace(password, "mistyped"))
     assert "mistyped" not in str(refusal.value)
-    assert CliRunner().invoke(main, ["promote", "--name", "clustered", "--study", "s"]).exit_code == 0
+    run_cmsm("promote", "--name", "clustered", "--study", "s")
     assert cmsm.load("models:/clustered@champion").m == 4
 
 
