@@ -91,7 +91,7 @@ def service(command, folder, port=None, environment=(), stop=signal.SIGKILL, **o
     """A process with its own folder and log, ready once it listens on `port`, and ended with all its children."""
     folder.mkdir(exist_ok=True)
     log = folder / "service.log"
-    with log.open("w") as stream:
+    with log.open("a") as stream:
         process = subprocess.Popen(
             list(map(str, command)),
             cwd=folder,

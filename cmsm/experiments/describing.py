@@ -48,6 +48,8 @@ def run_name(inputs: Inputs, data: DataSettings, settings: Settings) -> str:
     """The method, m, whatever else departs from the defaults, and last the data, as the UI cuts long names short."""
     usual = {**asdict(Settings.for_method(method=settings.method)), **asdict(DataSettings()), "m": None}
     usual["split"] = inputs.dataset.default_split
+    if settings.continue_from and settings.method not in RIVALS:
+        usual["m"] = settings.m  # the earlier model decides it
     division = {name: getattr(data, name) for name in ("split", "folds", "split_seed", "also")}
     changes = [
         f"{name}={_short(value)}"

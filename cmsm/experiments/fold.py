@@ -58,9 +58,7 @@ def run_fold(
         result, predict = _fit_rival(settings, training, validation, also, probes)
     else:
         others = [other for other in (_without(other, held_out) for other in also) if len(other)]
-        fitted = fit(
-            settings, training, validation if len(validation) else None, others, on_iteration, **_held(held_out)
-        )
+        fitted = fit(settings, training, validation if len(validation) else None, others, on_iteration, held_out)
         result, predict = _describe(fitted, probes), lambda rows: fitted.model.score_tokens(rows.tokens)
     result.metrics["fit_seconds"] = time.perf_counter() - started
     result.test_rows, result.predicted = judged.test, predict(test) if len(test) else np.empty(0)
@@ -134,9 +132,3 @@ def _test_metrics(result: FoldResult, training: Dataset, test: Dataset, levels: 
         measures |= {"accuracy_classified": classified["accuracy"], "mae_classified": classified["mae_rounded"]}
     measures["constant_mae"] = mean_error(test.scores, float(np.median(training.scores)))
     return {f"test_{name}": value for name, value in measures.items()}
-
-
-def _held(keys: Any) -> dict[str, Any]:
-    import inspect
-
-    return {"held_out": keys} if "held_out" in inspect.signature(fit).parameters else {}

@@ -43,6 +43,8 @@ def read_experiment(name_or_path: str, overrides: Mapping[str, Any] | None = Non
     description, grids = shared.pop("description", ""), shared.pop("grids", [{}])
     given = {name: value for name, value in (overrides or {}).items() if value is not None}
     try:
+        if grids == [{}] and not shared:
+            raise CmsmError("it holds no settings. Give at least one, such as `m: [2, 8]`.")
         if not (isinstance(grids, list) and grids and all(isinstance(grid, dict) for grid in grids)):
             raise CmsmError("grids must be a list, each of whose items holds lines of the form `name: value`.")
         merged = [{**shared, **grid, **given} for grid in grids]

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunInfo, RunTag
 
 from cmsm import __version__
@@ -91,7 +92,11 @@ class Run:
         """Fill the UI's Dataset column."""
         where, profile = to_json({"uri": source}), to_json({"num_rows": rows})
         dataset = Dataset(name[:500], digest[:32], "local", where, profile=profile)
-        self._store.client.log_inputs(self.id, [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])])
+        inputs = [DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])]
+        try:
+            self._store.client.log_inputs(self.id, inputs)
+        except MlflowException:  # of two runs that bring a new data set at the same moment, one fails to insert it
+            self._store.client.log_inputs(self.id, inputs)
 
     @contextmanager
     def artifacts(self) -> Iterator[Path]:

@@ -42,6 +42,7 @@ def test_overrides_hold_for_all_grids():
         ("methd: gradual", "Did you mean 'method'"),
         ("grid: [{m: 2}]", "Did you mean 'grids'"),
         ("m: [2, big]", "m must be a whole number"),
+        ("", "no settings"),
         ("m: []", "m has no values"),
         ("grids: {m: 2}", "grids must be a list"),
         ("label: '{size}'", "names no setting"),

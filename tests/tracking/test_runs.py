@@ -1,4 +1,6 @@
 import math
+from concurrent.futures import ThreadPoolExecutor
+from operator import methodcaller
 
 import numpy as np
 import pytest
@@ -49,3 +51,11 @@ def test_a_newer_schema_is_refused(store):
     record_run(store, "cv", "x", tags={"schema": 2})
     with pytest.raises(CmsmError, match="newer cmsm"):
         find_runs(store)
+
+
+def test_runs_can_bring_the_same_new_data_set_at_once(store):
+    runs = [open_run(store, "train", "x") for _ in range(4)]
+    with ThreadPoolExecutor(len(runs)) as threads:
+        for digest in "abcde":
+            list(threads.map(methodcaller("log_dataset", "mine", digest, "mine.csv", 3), runs))
+    assert [len(store.client.get_run(run.id).inputs.dataset_inputs) for run in runs] == [5] * 4

@@ -39,7 +39,7 @@ def test_the_default_store_and_its_artifacts_are_in_the_current_folder_whatever_
 @pytest.mark.ci
 def test_first_runs_started_together_all_succeed(start_cmsm):
     processes = [start_cmsm("train", "--m", 2, "--max-iter", 1) for _ in range(3)]
-    assert [process.wait() for process in processes] == [0, 0, 0]
+    assert [process.wait() for process in processes] == [0, 0, 0], Path("service.log").read_text()
     assert list(find_runs(open_store())["status"]) == ["FINISHED"] * 3
 
 
