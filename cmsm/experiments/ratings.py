@@ -6,19 +6,21 @@ from typing import Any
 
 import pandas as pd
 
-from cmsm.errors import CmsmError
 from cmsm.experiments.inputs import code_digest
 from cmsm.ratings.assessment import Assessment, assess
 from cmsm.ratings.plots import plot_assessment
 from cmsm.ratings.reading import read_table as read_rating_table
 from cmsm.ratings.settings import AssessSettings
+from cmsm.reports.document import Block, Chart, Notice, Table
 from cmsm.reports.figures import save_figure
+from cmsm.reports.ratings import kl_intervals, kl_table
 from cmsm.reports.tables import to_csv, write_text
 from cmsm.tracking.queries import find_rows, read_table
 from cmsm.tracking.runs import open_run
 from cmsm.tracking.store import Store
 
 KIND = "ratings"
+_IN_TABLE = ("models", "in_sample")
 
 
 def run_assessment(
@@ -45,12 +47,25 @@ def run_assessment(
     return run.id, result
 
 
-def latest_assessments(store: Store) -> list[tuple[dict[str, Any], pd.DataFrame]]:
-    """The row and the summary of the newest finished run for each table and choice of settings, oldest first."""
+def assessment_blocks(store: Store) -> list[Block]:
+    """A table and a chart of the newest finished run for each rating table and choice of settings."""
     latest: dict[str, dict[str, Any]] = {}
     for row in find_rows(store, KIND, status="FINISHED"):
         latest.setdefault(repr([row.get(name) for name in ("data_digest", *AssessSettings.rules())]), row)
     if not latest:
-        raise CmsmError(f"{store.shown_uri} has no assessments. Make one with: cmsm ratings assess TABLE")
-    rows = reversed(latest.values())
-    return [(row, read_table(store, row["run_id"], "summary.parquet", row["artifact_uri"])) for row in rows]
+        return [Notice("There are no assessments of star-rating composition.", "cmsm ratings assess TABLE")]
+    blocks: list[Block] = []
+    columns = {}
+    for number, row in enumerate(reversed(latest.values()), 1):
+        summary = read_table(store, row["run_id"], "summary.parquet", row["artifact_uri"])
+        title, floor = f"{number}. {row['data_name']}, {row['protocol']}", row.get("noise_floor")
+        settings = ", ".join(f"{name} {row[name]}" for name in AssessSettings.rules() if name not in _IN_TABLE)
+        caption = f"{row['pairs']:,.0f} pairs; {settings}. Run {row['run_id']}."
+        blocks.append(Table(f"ratings-{number}", title, kl_table(summary, row["baseline"], floor), caption, summary))
+        blocks.append(Chart(f"ratings-{number}", title, kl_intervals(summary, floor, title)))
+        columns[title] = summary.set_index("model")["kl"]
+    if len(columns) > 1:
+        beside = pd.concat(columns, axis=1).rename_axis("Model").reset_index()
+        caption = "Compare models down a column: columns differ in their pairs or their protocol."
+        blocks.append(Table("ratings", "Mean KL in each assessment", beside, caption))
+    return blocks

@@ -71,7 +71,11 @@ class _Threads(ThreadPoolExecutor, Workers):
 
     def __init__(self, size: int) -> None:
         super().__init__(size)
-        self.size = size
+        self._threads_wanted = size
+
+    @property
+    def size(self) -> int:
+        return self._threads_wanted
 
 
 def _open_reviews(reviews: AnyPath | pd.DataFrame, settings: CountSettings) -> Any:

@@ -2,6 +2,7 @@
 
 A log-profile is written in orthogonal polynomials of the rating (slope, curvature, ...), followed by a 1 so that
 a matrix can also shift it. With every weight at zero an adverb adds its own log-profile, as `intersective` does.
+The shared matrix is a linear function of the adverb's traits, which are that log-profile and a 1.
 """
 
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from cmsm.ratings.settings import ModelSettings
 MAX_DEGREE = 9
 SHARED_PENALTY = 3.0
 TRAIT_PENALTY = 10.0
+# Entries that turn one degree into another fit single adverbs cheaply, and then mislead the next adverb of a chain.
+MIXING_PENALTY_FACTOR = 10.0
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixP
     degrees = np.arange(1.0, size + 1)
     inputs = np.append(degrees, 1)
     entries = np.outer(degrees, inputs)
+    entries[:, :-1] *= np.where(np.eye(size), 1, MIXING_PENALTY_FACTOR)
     by_trait = np.append(TRAIT_PENALTY * degrees, SHARED_PENALTY)[:, None, None]
     blocks = {
         "shared": Block(

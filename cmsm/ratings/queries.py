@@ -19,7 +19,7 @@ def collapse(
     word2: str | None = None,
     tag2: str | None = None,
 ) -> pd.DataFrame:
-    """The bigrams that match a phrase such as "very/r */a", or the keywords: Phrase, Category, Count, Total, Freq, Pr."""
+    """What matches a phrase such as "very/r */a", or the keywords: Phrase, Category, Count, Total, Freq, Pr."""
     query = (word1, tag1, word2, tag2)
     if phrase is not None and query != (None,) * 4:
         raise CmsmError("Give a phrase or word1, tag1, word2 and tag2, not both.")
