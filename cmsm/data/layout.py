@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from cmsm.data.numbers import is_number
+from cmsm.data.numbers import is_number, number_in
 from cmsm.progress import say
 
 SAMPLE_ROWS = 200
@@ -15,7 +15,7 @@ TEXT_NAMES = (
     *("comment", "tweet", "message", "body", "content", "document", "feedback"),
 )
 SCORE_NAMES = ("score", "scores", "rating", "stars", "label", "sentiment", "polarity", "valence", "target", "overall")
-ID_NAMES = ("id", "index", "idx", "no", "nr", "row", "unnamed0")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])id|^(index|idx|no\.?|nr\.?|row|unnamed: 0))$|[a-z]I[dD]$")
 _MISSING = {"", "na", "nan", "null", "none", "inf", "infinity"}
 
 
@@ -28,6 +28,12 @@ def is_numeric(cells: Sequence[str]) -> bool:
     """Whether most filled cells are numbers, so that one bad score does not hide a column of scores."""
     filled = [cell for cell in cells if cell.strip()]
     return 2 * sum(map(is_number, filled)) > len(filled)
+
+
+def is_identifier(name: str, cells: Sequence[str]) -> bool:
+    """Whether a column only tells rows apart, by its name or by counting further than a scale of stars would."""
+    counts_up = len(cells) > 11 and all(number_in(cell) == number_in(cells[0]) + at for at, cell in enumerate(cells))
+    return counts_up or bool(_ID_NAME.search(name))
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import numpy as np
 from cmsm.data import streams
 from cmsm.data.chunks import Chunk, Source
 from cmsm.data.delimited import has_tab_columns, read_delimited, read_lines
-from cmsm.data.layout import ID_NAMES, SAMPLE_ROWS, SCORE_NAMES, TEXT_NAMES, is_numeric, name_key
+from cmsm.data.layout import SAMPLE_ROWS, SCORE_NAMES, TEXT_NAMES, is_identifier, is_numeric, name_key
 from cmsm.data.numbers import NumberColumn
 from cmsm.data.streams import STANDARD_INPUT, AnyPath
 from cmsm.data.typed_formats import read_json, read_parquet, read_xlsx
@@ -110,10 +110,11 @@ class Table:
     def _only(self, named: list[int], role: str, option: str, numeric: bool, besides: int = -1) -> int:
         if len(named) == 1:
             return named[0]
-        others = {besides, *self.named(*ID_NAMES, "split"), *(self.named(*TEXT_NAMES) if numeric else ())}
+        others = {besides, *self.named("split"), *(self.named(*TEXT_NAMES) if numeric else ())}
         filled = [column for column, cells in enumerate(self.sample) if any(map(str.strip, cells))]
         if not filled:
             raise CmsmError(f"{self.name} has no rows.")
+        others.update(at for at in filled if is_identifier(self.header[at] if self.header else "", self.sample[at]))
         if self.header and not self.header[0]:
             others.add(0)  # the row numbers that pandas and R write
         found = named or [at for at in filled if at not in others and is_numeric(self.sample[at]) == numeric]

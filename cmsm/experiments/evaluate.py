@@ -51,8 +51,8 @@ def evaluate_model(model: Model, dataset: Dataset, part: str | None = None) -> E
 
 
 def _scale_warning(model: Model, labels: np.ndarray) -> str | None:
-    low, high = model.scale.low, model.scale.high
-    margin = model.scale.unit / 4
+    low, high = (model.scale.low, model.scale.high) if model.levels is None else model.levels[[0, -1]]
+    margin = (high - low) / 8
     reaches_beyond = labels.min() < low - margin or labels.max() > high + margin
     fills_little = model.levels is not None and len(labels) >= 100 and 0 < np.ptp(labels) < (high - low) / 3
     if not (reaches_beyond or fills_little):
