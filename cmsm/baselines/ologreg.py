@@ -20,9 +20,10 @@ from cmsm.baselines.rivals import FittedRival
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.model.lanes import MAX_LANES
 from cmsm.model.vocabulary import Phrases
 from cmsm.training.gradient import Gradient
-from cmsm.training.memory import check_fits
+from cmsm.training.memory import free_bytes
 
 PULLS = (10_000, 1000, 100, 10, 1, 0.1)
 NOISE = 0.01
@@ -113,10 +114,12 @@ class MatrixLogit:
 
 
 def fit_ologreg(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
-    if settings.m < 2:
-        raise CmsmError(f"ologreg needs m of at least 2 to hold the bag-of-words model, got {settings.m}.")
+    m = settings.m
+    if not 2 <= m <= MAX_LANES:
+        raise CmsmError(f"ologreg needs m of at least 2, to hold the bag of words, and at most {MAX_LANES}; got m={m}.")
     bag = BagOfWordsLogit(training, validation)
-    words, tokens = bag.counts.shape[1], len(training.tokens.ids)
-    check_fits(settings.m, lambda m: 8 * m * (_COPIES_OF_THE_MATRICES * words * m + 4 * tokens), lambda m: m)
+    needed = 8 * m * (_COPIES_OF_THE_MATRICES * bag.counts.shape[1] * m + 4 * len(training.tokens.ids))
+    if needed > free_bytes():
+        raise CmsmError(f"ologreg at m={m} needs {needed / 1e9:,.1f} GB of memory, more than is free. Lower m.")
     model = MatrixLogit(settings, training, bag, bag.search().chosen["penalty"])
     return bag.judge.best(chain([model.rival(model.start, model.start_cuts, 0, 0)], map(model.fit, PULLS)))

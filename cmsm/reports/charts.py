@@ -1,6 +1,7 @@
 """The charts of a report. Each takes frames of results and gives a figure."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,13 @@ from matplotlib.ticker import NullLocator
 from cmsm.reports.figures import COLOURS, draw_losses, new_figure, plain
 
 PAPER = "The paper's figure"
-_PAPER_STYLE = {"color": "black", "marker": "D", "markerfacecolor": "white", "markersize": 5, "label": PAPER}
+_PAPER_STYLE: dict[str, Any] = {
+    "color": "black",
+    "marker": "D",
+    "markerfacecolor": "white",
+    "markersize": 5,
+    "label": PAPER,
+}
 _AXIS_NAMES = {"test_mae": "Test MAE (lower is better)", "test_pearson": "Test Pearson r (higher is better)"}
 
 

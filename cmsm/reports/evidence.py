@@ -59,7 +59,7 @@ class Evidence:
         rows = []
         for run_id in self.runs.index:
             folds, finished = self.source(run_id, "folds"), self.finished_folds(run_id)
-            row = {
+            row: dict[str, float] = {
                 "finished": len(finished),
                 "failed": len(folds) - len(finished),
                 "diverged": int(folds["diverged"].fillna("").astype(bool).sum()) if "diverged" in folds else 0,

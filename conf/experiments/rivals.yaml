@@ -4,4 +4,5 @@ description: >
 method: [svr, embeddings, fasttext]
 grids:
   - {name: section42, data: scl-opp, split: phrases}
-  - {name: table2, data: mpqa}
+  # MPQA has ten times the phrases to embed, so it gets a smaller and faster model than the presets'.
+  - {name: table2, data: mpqa, teacher: sentence-transformers/all-MiniLM-L6-v2}

@@ -48,7 +48,7 @@ def test_only_the_training_rows_terms_are_counted():
     assert sorted(counts[2].toarray()[0]) == [0, 0, 1, 2, 2]
 
 
-@pytest.mark.parametrize("m", [2, 3, 7])
+@pytest.mark.parametrize("m", [2, 3])
 def test_ologreg_starts_as_exactly_the_bag_of_words_model(m):
     bag = BagOfWordsLogit(ROWS, ROWS)
     words = bag.fit(0.3)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cmsm.baselines.rivals import RIVALS, fit_rival
-from cmsm.config import Settings
+from cmsm.config import RIVAL_METHODS, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 
@@ -58,6 +58,10 @@ def test_the_labels_scale_does_not_matter(method):
     assert fitted(method, *stars).predict(test) == pytest.approx(expected, abs=0.5)
 
 
+def test_the_settings_know_every_rival():
+    assert set(RIVAL_METHODS) == set(RIVALS)
+
+
 def test_validation_rows_choose_the_penalty():
     training, validation, _ = parts()
     unrelated = Dataset("flat", validation.texts, np.full(len(validation), training.scores.mean()))
@@ -77,6 +81,6 @@ def test_ologreg_refuses_sizes_that_cannot_work():
     training, validation, _ = parts()
     with pytest.raises(CmsmError, match="at least 2"):
         fit_rival(Settings.for_method(method="ologreg", m=1), training, validation)
-    wide = Dataset("wide", [f"word{number}" for number in range(3000)], np.arange(3000) % 3)
-    with pytest.raises(CmsmError, match="m=2000"):
-        fit_rival(Settings.for_method(method="ologreg", m=2000), wide, validation)
+    wide = Dataset("wide", [f"word{number}" for number in range(30_000)], np.arange(30_000) % 3)
+    with pytest.raises(CmsmError, match=r"m=999 needs .* GB"):
+        fit_rival(Settings.for_method(method="ologreg", m=999), wide, validation)
