@@ -13,6 +13,7 @@ from cmsm.training.sharing import FEATURES, ONE, SCORE, Parameters, Rates, Words
 
 _FIRST_SQUARES = {"own": 0.4, "shared": 0.1, "word_scores": 0.15, "stem_scores": 0.15, "hint_weight": 1.0}
 _USUAL_TOKENS = 5000
+_USUAL_LENGTH = 7
 _SCORE_STEPS = 128  # in a unit, for words without a matrix of their own
 _RAW = Scale().numbers
 
@@ -67,7 +68,7 @@ class Adagrad:
     ) -> None:
         assert settings.learning_rate is not None and settings.noise is not None
         self.size, self._random, self._passes, self._averaging = size_of(size), random, 0, settings.averaging
-        self._recipe = recipe = constants.RECIPES[block % len(constants.RECIPES)]
+        recipe = constants.RECIPES[block % len(constants.RECIPES)]
         # More text needs a firmer hold on each word's own matrix, or its steps add up to noise.
         plenty = min(material.counts.sum() / _USUAL_TOKENS, 10)
         self.words = _describe_words(material, settings, recipe, plenty, size, block, own_slots, stem_slots)
@@ -84,14 +85,19 @@ class Adagrad:
         shapes = self.average._replace(own=own[:, 0, 0])._asdict()
         self._squares = Parameters(*(np.full(len(shapes[name]), _FIRST_SQUARES[name], np.float32) for name in shapes))
 
+        length = min(material.lengths.mean(), 25)  # a step of the shared matrices compounds along a sentence
         rate, scale = settings.learning_rate, material.scale
         low, high = scale.standardise(np.array([scale.low, scale.high])) if scale.bounded else (-UNBOUNDED, UNBOUNDED)
         self._rates = Rates(
             own=rate * recipe.own_rate,
             score=rate * recipe.score_rate,
             stem=rate * recipe.stem_rate,
-            shared=rate * recipe.shared_rate * min(8 / size, 1) * settings.sharing,
-            shared_pull=recipe.shared_pull * (settings.penalty or 0),
+            shared=rate
+            * constants.SHARED_RATE
+            * min(8 / size, 1)
+            * min(_USUAL_LENGTH / length, 1) ** 0.5
+            * settings.sharing,
+            shared_pull=constants.SHARED_PULL * (settings.penalty or 0),
             error_clip=error_clip(settings.loss),
             shortest_dropout=float(recipe.shortest_dropout),
             low=float(low),
@@ -100,7 +106,7 @@ class Adagrad:
 
     def begin(self, lesson: Lesson) -> None:
         single = np.diff(lesson.phrases.starts) == 2
-        weights = lesson.weights * np.where(single, self._recipe.single_word_weight, 1)
+        weights = lesson.weights * np.where(single, constants.SINGLE_WORD_WEIGHT, 1)
         self._lesson = lesson.phrases.stream, lesson.phrases.starts, lesson.targets, weights
         self._judged = lesson.phrases.take(lesson.watched), lesson.validation
 
@@ -154,7 +160,7 @@ def _describe_words(
         starts=np.where(labelled, material.word_scores - bases[0, 0, -1], 0).astype(np.float32),
         hints=(material.hints * (new & ~labelled)).astype(np.float32),
         own_pulls=(pulls * recipe.own_pull * plenty**0.5).astype(np.float32),
-        score_pulls=(pulls * np.where(labelled, recipe.labelled_pull, recipe.unlabelled_pull)).astype(np.float32),
+        score_pulls=(pulls * np.where(labelled, recipe.labelled_pull, constants.UNLABELLED_PULL)).astype(np.float32),
         dropouts=dropouts.astype(np.float32),
     )
 

@@ -1,33 +1,37 @@
 """The default method's constants, chosen on development rows (docs/quality.md)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from cmsm.config import Settings
 from cmsm.model.blocks import block_shape
 from cmsm.training.sharing import ONE, SCORE
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Rates are multiples of `learning_rate`, and pulls of `penalty`."""
+class Recipe(NamedTuple):
+    """Rates are multiples of `learning_rate`, pulls of `penalty`, and `dropout` of the setting of that name."""
 
-    own_rate: float = 0.6
-    score_rate: float = 1.0
-    stem_rate: float = 1.8
-    shared_rate: float = 0.55
-    own_pull: float = 4.0
-    labelled_pull: float = 1.0  # on the score of a word that is a row of its own
-    unlabelled_pull: float = 0.2
-    shared_pull: float = 0.015
-    score_channel: float = 1.1
-    constant_channel: float = 0.25
-    single_word_weight: float = 0.3
-    dropout: float = 1.0
-    shortest_dropout: int = 5
+    own_rate: float
+    score_rate: float
+    stem_rate: float
+    own_pull: float
+    labelled_pull: float  # on the score of a word that is a row of its own
+    score_channel: float
+    constant_channel: float
+    dropout: float
+    shortest_dropout: int  # the fewest tokens in a sentence that may lose one
 
 
 # Blocks take these in turn. Their errors differ, so their average does better than the best of them.
-RECIPES = [Recipe()]
+RECIPES = [
+    Recipe(0.7, 0.7, 1.5, 1.0, 1.5, 1.1, 0.35, 0.5, 2),
+    Recipe(1.2, 0.6, 5.0, 4.0, 6.0, 1.5, 0.1, 1.0, 2),
+    Recipe(0.25, 1.7, 2.0, 0.6, 0.6, 1.1, 0.3, 0.5, 2),
+    Recipe(2.5, 1.7, 2.0, 4.0, 0.5, 0.8, 0.2, 1.0, 5),
+]
+SHARED_RATE, SHARED_PULL = 0.55, 0.03
+UNLABELLED_PULL = 0.2
+SINGLE_WORD_WEIGHT = 0.3
 
 # Each inner dimension starts as a channel: the feature that words put in it, whether it carries that from
 # later words to earlier ones, and how much of it survives each word between. A word then needs only one entry of

@@ -2,8 +2,8 @@
 
     W(word) = base + own(word) + sum of feature(word) * shared(feature)
 
-The base is the identity, or the word's matrix in an earlier model. The features are the word's score s, 1 and
-|s|, where s is a sum: the word's part, its stem's part, and a learned multiple of the lexicon's hint.
+The base is the identity, or the word's matrix in an earlier model. The features are the word's score s, 1, |s|
+and a soft sign of s. The score is a sum: the word's part, its stem's part, and a learned multiple of the lexicon's hint.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from cmsm.model.lanes import Floats, Size, load, store, total, zeros
 from cmsm.model.recurrence import backward, forward
 from cmsm.text.scanner import Integers
 
-SCORE, ONE, STRENGTH = range(FEATURES := 3)
+SCORE, ONE, STRENGTH, SIGN = range(FEATURES := 4)
 _TOKENS_PER_SHARED_STEP = 32  # a step for each token lets one long text push the shared matrices over the edge
 
 
@@ -62,21 +62,27 @@ def _score(learned: Parameters, words: Words, word: int) -> float:
 
 
 @helper
+def _soft_sign(score: float) -> float:
+    return np.float32(min(max(2 * score, -0.5), 0.5))  # type: ignore[return-value]
+
+
+@helper
 def _build(target: Floats, size: Size, learned: Parameters, base: Floats, own_slot: int, score: float) -> None:
-    m, shared = len(size), learned.shared
+    m, shared, sign = len(size), learned.shared, _soft_sign(score)
     for i in range(m):
         row = load(base, i * m, size) + load(learned.own, (own_slot * m + i) * m, size)
         row = row + load(shared, (ONE * m + i) * m, size) + score * load(shared, (SCORE * m + i) * m, size)
-        store(target, i * m, row + abs(score) * load(shared, (STRENGTH * m + i) * m, size))
+        row = row + abs(score) * load(shared, (STRENGTH * m + i) * m, size)
+        store(target, i * m, row + sign * load(shared, (SIGN * m + i) * m, size))
 
 
 @helper
 def _score_slope(size: Size, shared: Floats, score: float, row: Floats, column: Floats) -> float:
-    m, sign = len(size), np.float32(int(score > 0) - int(score < 0))
-    summed = zeros(row, size)
+    of_strength, of_sign = np.float32(int(score > 0) - int(score < 0)), np.float32(2 * int(abs(score) < 0.25))
+    m, summed = len(size), zeros(row, size)
     for i in range(m):
-        slope = load(shared, (SCORE * m + i) * m, size) + sign * load(shared, (STRENGTH * m + i) * m, size)
-        summed = summed + row[i] * slope
+        slope = load(shared, (SCORE * m + i) * m, size) + of_strength * load(shared, (STRENGTH * m + i) * m, size)
+        summed = summed + row[i] * (slope + of_sign * load(shared, (SIGN * m + i) * m, size))
     return total(summed * load(column, 0, size))
 
 
@@ -179,6 +185,7 @@ def train_pass(
             _add_outer(shared_slopes, SCORE, size, 1.0, row, column, score)
             _add_outer(shared_slopes, ONE, size, 1.0, row, column, 1.0)
             _add_outer(shared_slopes, STRENGTH, size, 1.0, row, column, abs(score))
+            _add_outer(shared_slopes, SIGN, size, 1.0, row, column, _soft_sign(score))
         waiting += count
         if waiting >= _TOKENS_PER_SHARED_STEP:
             rate, pull, waiting = np.float32(rates.shared), np.float32(rates.shared_pull), 0
