@@ -25,7 +25,7 @@ def load_dataset(settings: DataSettings) -> Dataset:
     if name == "starter":
         return replace(read_scored(STARTER), name=name, default_split="phrases")
     if name in NAMES:
-        return _read_path(_locate(name), DataSettings())
+        return _read_path(locate(name), DataSettings())
     path = Path(os.path.expanduser(settings.data))
     if not settings.data or not os.path.exists(path):
         hint = "" if path.suffix or len(path.parts) > 1 else f" Nor is it a data set's name. {suggestion(name, NAMES)}"
@@ -45,7 +45,7 @@ def load_lexicon(name_or_path: str, encoding: str = "utf-8") -> Dataset:
     return read_scored(path, encoding, lexicon=True)
 
 
-def _locate(name: str) -> Path:
+def locate(name: str) -> Path:
     """In CMSM_DATA, else in the cache, else from the owners."""
     chosen = os.environ.get("CMSM_DATA")
     places = _MPQA_PLACES if name == "mpqa" else [DOWNLOADS[name].place]

@@ -34,7 +34,9 @@ def cell_text(value: Any) -> str:
 
 def _as_text(values: list[Any]) -> list[str]:
     kinds = set(map(type, values))
-    return values if kinds == {str} else list(map(str if kinds == {int} else cell_text, values))
+    if kinds <= {int, float} and "nan" not in (texts := list(map(str, values))):
+        return texts
+    return values if kinds == {str} else list(map(cell_text, values))
 
 
 def _check_lengths(name: str, chunk: Chunk) -> Chunk:
