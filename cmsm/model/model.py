@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cmsm.compiled import map_on_threads
 from cmsm.errors import CmsmError
 from cmsm.model.blocks import unfold
+from cmsm.model.explaining import Modifier, Step, explain_modifier, explain_text
 from cmsm.model.lanes import Floats, Size, size_of
 from cmsm.model.scoring import Scale, score_stream
 from cmsm.model.vocabulary import Vocabulary, read_stream
@@ -83,6 +84,14 @@ class Model:
         tokens = tokenise([text])
         slots = self.vocabulary.slots_of(tokens.word_keys[tokens.ids])
         return reduce(np.matmul, [unfold(self.blocks[slot], self.m) for slot in slots[slots >= 0]] or [np.eye(self.m)])
+
+    def explain(self, text: str) -> list[Step]:
+        """For each token, the score of the text so far and the token's effect on the whole."""
+        return explain_text(self.score_tokens, self.vocabulary, text)
+
+    def explain_modifier(self, text: str) -> Modifier:
+        """Each known word's score alone and after `text`, and the words that act most like `text`."""
+        return explain_modifier(self.score_tokens, self.vocabulary, text)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from cmsm.model.file import save_model
