@@ -39,7 +39,7 @@ def fit_with(route, dataset, fold):
         shouted = Dataset("copy", [text.upper() for text in dataset.texts], 10 * dataset.scores)
         return run_fold(quick(), dataset, fold, [shouted])
     if route == "lexicon file":
-        rows = zip(dataset.texts, dataset.scores, strict=True)
+        rows = [*zip(dataset.texts, dataset.scores, strict=True), ("zorbly", 1)]
         Path("lexicon.tsv").write_text("".join(f"{text}\t{score}\n" for text, score in rows), encoding="utf-8")
         return run_fold(quick(lexicon="lexicon.tsv"), dataset, fold)
     if route == "continue_from":
@@ -64,9 +64,10 @@ def fit_with(route, dataset, fold):
     ],
     ids=str,
 )
-def test_changed_test_labels_leave_the_model_as_it_was(dataset, fold, route):
+def test_changed_test_labels_leave_the_model_as_it_was(dataset, fold, route, monkeypatch):
     if "teacher" in route:
         pytest.importorskip("sentence_transformers")
+        monkeypatch.setattr("cmsm.training.teacher.GENERATED_PHRASES", 500)
     first, second = (fit_with(route, data, fold) for data in (dataset, with_other_test_labels(dataset, fold)))
     assert first.metrics["test_mae"] != second.metrics["test_mae"]
     assert (first.params, first.curves) == (second.params, second.curves)
@@ -79,7 +80,8 @@ def test_changed_test_labels_leave_the_model_as_it_was(dataset, fold, route):
 
 @pytest.mark.parametrize("route", [{"lexicon": "vader"}, "lexicon file", "also", "continue_from"], ids=str)
 def test_each_route_does_reach_the_model(dataset, fold, route):
-    assert not np.array_equal(fit_with(route, dataset, fold).predicted, fit_with({}, dataset, fold).predicted)
+    routed, plain = (fit_with(each, dataset, fold).model.score([*dataset.texts, "zorbly"]) for each in (route, {}))
+    assert not np.array_equal(routed, plain)
 
 
 def test_a_final_fit_leaves_the_measured_model_alone(dataset, fold):
