@@ -13,9 +13,10 @@ from cmsm.experiments.cv import cross_validate
 from cmsm.experiments.inputs import load_inputs
 from cmsm.experiments.plans import Plan
 from cmsm.experiments.results import cv_runs, read_results
+from cmsm.startup import collect_garbage_rarely
 from cmsm.tracking.store import Store, open_store
 
-PLAIN_FOLDS = 10
+PLAIN_FOLDS = 5
 SCALING = ["--method gradual --learning-rate 0.001", "--method adaptive"]
 
 
@@ -50,7 +51,7 @@ def tracking_rows(folder: Path) -> Iterator[list[str]]:
         store = new_store(folder / method)
         plan = Plan(DataSettings("scl-opp"), Settings.for_method(method=method, m=10), repeats=10)
         inputs, started = load_inputs(plan.data), time.perf_counter()
-        done = cross_validate(store, plan, RunSettings(jobs=1), inputs)
+        done = cross_validate(store, plan, RunSettings(jobs=1), inputs=inputs)
         ours = (time.perf_counter() - started) / len(done) - done.row["wall_seconds"]
         stored = sum(path.stat().st_size for path in (folder / method / "mlruns").rglob("*.*")) / len(done)
         plain = plain_mlflow_seconds(store)
@@ -73,6 +74,7 @@ def scaling_rows(folder: Path) -> Iterator[list[str]]:
 
 
 def main() -> None:
+    collect_garbage_rarely()  # as the command does
     with tempfile.TemporaryDirectory() as name:
         header = ["SCL-OPP, m=10, 10 x 10 folds", "Tracking, ms a fold (target 50)", "Plain MLflow calls", "Ratio"]
         print_table([*header, "Artifacts, kB a fold"], tracking_rows(Path(name)))

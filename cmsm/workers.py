@@ -149,6 +149,11 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None, tasks: i
     return _Processes(size) if size > 1 else _ThisProcess(cores)
 
 
+def begin(workers: Workers, work: Callable[[], Result]) -> Callable[[], Result]:
+    """Start work that needs this machine's files in a worker process, if there is one. Call the result to get it."""
+    return workers.submit(work).result if isinstance(workers, _Processes) else work
+
+
 def warm_up(workers: Workers, work: Callable[..., object], *arguments: Any) -> None:
     """Start this machine's worker processes now, on work that loads what they will need."""
     if isinstance(workers, _Processes):

@@ -28,21 +28,20 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
     where = build(RunSettings, pick(RunSettings, chosen))
 
     from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
-    from cmsm.data.splits import fold_count, make_fold
-    from cmsm.experiments.inputs import load_inputs
+    from cmsm.experiments.inputs import begin_loading
     from cmsm.experiments.jobs import load_kernels
     from cmsm.experiments.plans import Plan
     from cmsm.workers import open_workers, warm_up
 
-    inputs = load_inputs(data)
-    make_fold(inputs.dataset, data)  # refuses a split that the data cannot have
-    with open_workers(where.jobs, where.scheduler, where.repeats * fold_count(inputs.dataset, data)) as workers:
-        warm_up(workers, load_kernels, settings)  # while MLflow is imported
+    with open_workers(where.jobs, where.scheduler, where.repeats * data.folds) as workers:
+        # Importing MLflow takes seconds on one core, so the others get ready meanwhile.
+        loaded = begin_loading(workers, data)
+        warm_up(workers, load_kernels, settings)
         from cmsm.experiments.cv import cross_validate
         from cmsm.tracking.store import open_store
 
-        store = open_store()
-        done = cross_validate(store, Plan(data, settings, where.repeats, where.keep_models), workers, inputs)
+        inputs, store = loaded(), open_store()
+        done = cross_validate(store, Plan(data, settings, where.repeats, where.keep_models), where, workers, inputs)
     row = {"test_mae": float("nan"), "test_pearson": float("nan"), **done.row}
     if as_json:
         print_json({**{name: value for name, value in row.items() if name != "asked"}, "folds_reused": done.reused})

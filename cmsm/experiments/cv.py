@@ -150,7 +150,7 @@ class CrossValidation:
         self._outcomes.clear()
 
 
-def prepare(store: Store, plans: Sequence[Plan]) -> list[CrossValidation]:
+def prepare(store: Store, plans: Sequence[Plan], given: Inputs | None = None) -> list[CrossValidation]:
     """One for each plan, and the same one for plans that come to the same work. Bad input fails here, at once."""
     loaded: dict[DataSettings, tuple[Inputs, Parcel[Inputs]]] = {}
     divided: set[DataSettings] = set()
@@ -159,7 +159,7 @@ def prepare(store: Store, plans: Sequence[Plan]) -> list[CrossValidation]:
     for plan in plans:
         source = replace(plan.data, split=None, folds=DataSettings.folds, split_seed=0)
         if source not in loaded:
-            inputs = load_inputs(source)
+            inputs = given or load_inputs(source)
             loaded[source] = inputs, Parcel(inputs)
         if plan.data not in divided:
             make_fold(loaded[source][0].dataset, plan.data)
@@ -213,9 +213,14 @@ def run_all(
 
 
 def cross_validate(
-    store: Store, plan: Plan, where: RunSettings | Workers | None = None, inputs: Inputs | None = None
+    store: Store,
+    plan: Plan,
+    where: RunSettings | None = None,
+    workers: Workers | None = None,
+    inputs: Inputs | None = None,
 ) -> CrossValidation:
-    """`where` may be workers that are open already, and `inputs` the plan's data if it is loaded."""
-    prepared = [CrossValidation(store, plan, inputs, Parcel(inputs))] if inputs else prepare(store, [plan])
-    run_all(store, prepared, where or RunSettings())
+    """`workers` and `inputs` are for a caller that has opened or loaded them already."""
+    prepared, where = prepare(store, [plan], inputs), where or RunSettings()
+    # A lone fold runs best in this process, on every core.
+    run_all(store, prepared, workers if workers and (len(prepared[0]) > 1 or where.scheduler) else where)
     return prepared[0]

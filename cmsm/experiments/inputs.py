@@ -3,10 +3,10 @@
 import hashlib
 import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset, load_lexicon
 from cmsm.errors import CmsmError
+from cmsm.workers import Workers, begin
 
 _FOLD_CODE = (
     "co*.py text/*.py data/*.py model/*.py training/*.py baselines/*.py experiments/fold.py experiments/metrics.py"
@@ -36,6 +37,14 @@ def load_inputs(data: DataSettings) -> Inputs:
     for dataset in (inputs.dataset, *inputs.also):
         _ = dataset.tokens, dataset.digest  # cached now, so that no worker works them out again
     return inputs
+
+
+def begin_loading(workers: Workers, data: DataSettings) -> Callable[[], Inputs]:
+    """Have an idle worker read the data meanwhile, unless it comes from an open file that only this process has."""
+    load = partial(load_inputs, data)
+    return (
+        load if any(path.startswith(("/dev/", "/proc/")) for path in (data.data, *data.also)) else begin(workers, load)
+    )
 
 
 def _training_part(dataset: Dataset) -> Dataset:

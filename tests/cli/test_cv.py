@@ -103,3 +103,13 @@ def test_a_worker_with_other_code_is_refused(run_cmsm, tracking_uri, monkeypatch
 def test_the_same_work_is_not_started_twice_at_once(run_cmsm, store):
     store.client.update_run(run_cmsm(*QUICK, "--json")["run_id"], "RUNNING")
     assert "already running" in run_cmsm(*QUICK, code=1).stderr
+
+
+@pytest.mark.ci
+def test_two_workers_give_the_result_of_one_and_pass_on_errors_in_the_data(run_cmsm, new_store):
+    means = []
+    for count in (1, 2):
+        new_store(Path(f"store-{count}").absolute())
+        means.append(run_cmsm(*QUICK, "--jobs", count, "--json")["test_mae"])
+    assert means[0] == means[1]
+    assert "no file or folder 'absent.csv'" in run_cmsm(*QUICK, "--jobs", 2, "--data", "absent.csv", code=1).stderr
