@@ -12,11 +12,11 @@ from cmsm.compiled import map_on_threads
 from cmsm.errors import CmsmError
 from cmsm.model.blocks import unfold
 from cmsm.model.explaining import Modifier, Step, explain_modifier, explain_text
-from cmsm.model.lanes import Floats, Size, size_of
-from cmsm.model.scoring import Scale, score_stream
-from cmsm.model.vocabulary import Vocabulary, read_stream
+from cmsm.model.lanes import Floats, size_of
+from cmsm.model.scoring import Scale, Weights, score_packed, score_stream
+from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
-from cmsm.text.scanner import Integers
+from cmsm.text.scanner import PLAIN_SECONDS_PER_BYTE, Integers
 from cmsm.text.tokens import Tokens, tokenise
 
 _PLAIN_SECONDS_PER_ROW = 3e-6
@@ -50,25 +50,25 @@ class Model:
         """One score for each text. Unknown words change nothing, and a text with no known word is neutral."""
         texts = as_list(texts)
         if len(texts) <= TEXTS_PER_BATCH:
-            return self._score_batch(texts)[0]
+            return self._score_batch(texts, 1, 0)[0]
         return self.score_and_count(texts)[0]
 
     def score_and_count(self, texts: Iterable[str]) -> tuple[NDArray[np.float64], Integers, Integers]:
         """The scores, how many words of each text are known, and how many it has."""
         listed = as_list(texts)
-        scores, counts = np.empty(len(listed)), np.empty((2, len(listed)), np.int64)
+        results = np.empty((3, len(listed)))
 
         def score_from(first: int) -> None:
             batch = slice(first, first + TEXTS_PER_BATCH)
-            scores[batch], tallies = self._score_batch(listed[batch], first)
-            counts[:, batch] = tallies[1:, :-1]
+            results[:, batch] = self._score_batch(listed[batch], 3, first)
 
         map_on_threads(score_from, range(0, len(listed), TEXTS_PER_BATCH))
-        return scores, counts[0], counts[1]
+        return results[0].copy(), results[1].astype(np.int64), results[2].astype(np.int64)
 
     def score_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
         phrases = self.vocabulary.arrange(tokens)
-        return self._score_stream(phrases.stream, phrases.starts)
+        scorer = score_stream.sized(len(phrases.stream) * self.m * _PLAIN_SECONDS_PER_ROW)
+        return scorer(*self._weights, phrases.stream, phrases.starts)
 
     def classify(self, texts: Iterable[str]) -> NDArray[np.float64]:
         """The level of each text, for a model trained on graded labels."""
@@ -100,19 +100,17 @@ class Model:
 
     def warm_up(self) -> None:
         """Compile now, so that no later call waits."""
-        read_stream.compiled()
-        score_stream.compiled()
+        score_packed.compiled()
         self.score([""])
 
     @cached_property
-    def _kernel_arguments(self) -> tuple[Floats, Size, int, tuple[float, ...]]:
+    def _weights(self) -> Weights:
         _, blocks, size, _ = self.blocks.shape
-        return self.blocks.reshape(-1), size_of(size), blocks, self.scale.numbers
+        return Weights(self.blocks.reshape(-1), size_of(size), blocks, self.scale.numbers)
 
-    def _score_batch(self, texts: list[str], first_item: int = 0) -> tuple[NDArray[np.float64], Integers]:
-        stream, tallies = self.vocabulary.read(pack(texts, first_item), len(texts))
-        return self._score_stream(stream, tallies[0]), tallies
-
-    def _score_stream(self, stream: Integers, starts: Integers) -> NDArray[np.float64]:
-        scorer = score_stream.sized(len(stream) * self.m * _PLAIN_SECONDS_PER_ROW)
-        return scorer(*self._kernel_arguments, stream, starts)
+    def _score_batch(self, texts: list[str], result_rows: int, first_item: int) -> NDArray[np.float64]:
+        packed, results = pack(texts, first_item), np.empty((result_rows, len(texts)))
+        scorer = score_packed.sized(len(packed) * (PLAIN_SECONDS_PER_BYTE + self.m * _PLAIN_SECONDS_PER_ROW / 5))
+        matrices, size, blocks, scale = self._weights
+        scorer(matrices, size, blocks, scale, self.vocabulary.table, packed, results)
+        return results

@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from cmsm.compiled import kernel
+from cmsm.compiled import helper, kernel
 from cmsm.model.lanes import Floats, Size
 from cmsm.model.recurrence import forward
-from cmsm.model.vocabulary import MAX_SENTENCE
-from cmsm.text.scanner import Integers
+from cmsm.model.vocabulary import MAX_SENTENCE, arrange_keys
+from cmsm.text.scanner import Integers, scan
 
 UNBOUNDED = 1e300
 # In multiples of the most extreme label, so that one wild sentence cannot outvote a whole document.
@@ -27,7 +28,10 @@ class Scale:
 
     @classmethod
     def of(cls, labels: Floats) -> "Scale":
-        """Neutral is 0 where labels have both signs, else the middle of their range. A typical one is half a unit off."""
+        """Neutral is 0 where labels have both signs, else the middle of their range.
+
+        The unit is twice their root mean square distance from it, so that one set of rates suits all data.
+        """
         low, high = float(labels.min()), float(labels.max())
         neutral = 0.0 if low < 0 < high else low / 2 + high / 2
         reach = cls(neutral, 1.0, low, high).reach
@@ -55,14 +59,19 @@ class Scale:
         return float(self.neutral), float(self.unit), float(self.low), float(self.high), limit
 
 
-@kernel
-def score_stream(
-    matrices: Floats, size: Size, blocks: int, scale: tuple[float, ...], stream: Integers, starts: Integers
-) -> Floats:
+class Weights(NamedTuple):
+    """A model as the kernels take it. It is passed unpacked, which numba handles faster."""
+
+    matrices: Floats
+    size: Size
+    blocks: int
+    scale: tuple[float, ...]
+
+
+@helper
+def _score_texts(weights: Weights, stream: Integers, starts: Integers, rows: Floats, scores: Floats) -> None:
     """Each text's mean over its sentences, which are each the mean over blocks."""
-    neutral, unit, low, high, limit = scale
-    scores = np.empty(len(starts) - 1)
-    rows = np.empty(MAX_SENTENCE * blocks * len(size), matrices.dtype)
+    matrices, size, blocks, (neutral, unit, low, high, limit) = weights
     for text in range(len(scores)):
         at, summed, sentences = starts[text], 0.0, 0
         while at < starts[text + 1]:
@@ -73,4 +82,32 @@ def score_stream(
                 sentences += 1
             at = end
         scores[text] = min(max(neutral + unit * summed / max(sentences, 1), low), high)
+
+
+@kernel
+def score_stream(
+    matrices: Floats, size: Size, blocks: int, scale: tuple[float, ...], stream: Integers, starts: Integers
+) -> Floats:
+    scores, rows = np.empty(len(starts) - 1), np.empty(MAX_SENTENCE * blocks * len(size), matrices.dtype)
+    _score_texts(Weights(matrices, size, blocks, scale), stream, starts, rows, scores)
     return scores
+
+
+@kernel
+def score_packed(
+    matrices: Floats, size: Size, blocks: int, scale: tuple[float, ...], table: Integers, packed: bytes, results: Floats
+) -> None:
+    """From `pack`ed texts to a row of scores, and if `results` has three rows, of known words and all words."""
+    texts = results.shape[1]
+    keys, spelling_ends = np.empty(len(packed), np.int64), np.empty(len(packed), np.int64)
+    text_ends, tallies = np.empty(texts, np.int64), np.empty((3, texts + 1), np.int64)
+    count = scan(packed, keys, np.empty(2 * len(packed), np.uint8), spelling_ends, text_ends)
+    stream, rows = (
+        np.empty(2 * count, np.int32),
+        np.empty(min(count + 1, MAX_SENTENCE) * blocks * len(size), matrices.dtype),
+    )
+    arrange_keys(table, keys, text_ends, stream, tallies)
+    _score_texts(Weights(matrices, size, blocks, scale), stream, tallies[0], rows, results[0])
+    for row in range(1, len(results)):
+        for text in range(texts):
+            results[row, text] = tallies[row, text]

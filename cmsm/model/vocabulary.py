@@ -9,13 +9,11 @@ from cmsm.compiled import helper, kernel
 from cmsm.text.scanner import (
     HASHTAG,
     KIND_BITS,
-    PLAIN_SECONDS_PER_BYTE,
     PUNCTUATION,
     SENTENCE_END,
     WORD,
     Integers,
     probe,
-    scan,
 )
 from cmsm.text.tokens import Tokens, index_keys, take_runs
 
@@ -81,10 +79,6 @@ class Vocabulary:
         stream, tallies = arranger(self.table, tokens.word_keys[tokens.ids], tokens.offsets[1:])
         return Phrases(stream, tallies[0])
 
-    def read(self, packed: bytes, texts: int) -> tuple[Integers, Integers]:
-        """The stream of `Phrases`, and three rows: its starts, and each text's known words and all words."""
-        return read_stream.sized(len(packed) * PLAIN_SECONDS_PER_BYTE)(self.table, packed, texts)
-
 
 @helper
 def _slot(table: Integers, key: int) -> int:
@@ -95,8 +89,12 @@ def _slot(table: Integers, key: int) -> int:
 
 
 @helper
-def _arrange(table: Integers, keys: Integers, text_ends: Integers, stream: Integers, tallies: Integers) -> int:
-    """Drop unknown tokens, and sentences with no known word, so that neither changes a score."""
+def arrange_keys(table: Integers, keys: Integers, text_ends: Integers, stream: Integers, tallies: Integers) -> int:
+    """Drop unknown tokens, and sentences with no known word, so that neither changes a score.
+
+    Writes the stream of `Phrases` and returns its length. The three rows of `tallies` get its starts, and how
+    many words of each text are known and how many it has.
+    """
     end = start = 0
     for text in range(len(text_ends)):
         tallies[0, text] = header = end
@@ -130,13 +128,4 @@ def _slots_of(table: Integers, keys: Integers) -> Integers:
 @kernel
 def _arrange_tokens(table: Integers, keys: Integers, text_ends: Integers) -> tuple[Integers, Integers]:
     stream, tallies = np.empty(2 * len(keys), np.int32), np.empty((3, len(text_ends) + 1), np.int64)
-    return stream[: _arrange(table, keys, text_ends, stream, tallies)], tallies
-
-
-@kernel
-def read_stream(table: Integers, packed: bytes, texts: int) -> tuple[Integers, Integers]:
-    keys, spelling_ends = np.empty(len(packed), np.int64), np.empty(len(packed), np.int64)
-    text_ends, tallies = np.empty(texts, np.int64), np.empty((3, texts + 1), np.int64)
-    count = scan(packed, keys, np.empty(2 * len(packed), np.uint8), spelling_ends, text_ends)
-    stream = np.empty(2 * count, np.int32)
-    return stream[: _arrange(table, keys, text_ends, stream, tallies)], tallies
+    return stream[: arrange_keys(table, keys, text_ends, stream, tallies)], tallies

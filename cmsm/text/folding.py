@@ -65,7 +65,7 @@ def as_list(texts: Iterable[str]) -> list[str]:
 def pack(texts: list[str], first_item: int = 0) -> bytes:
     """The folded texts in UTF-8, each ended by a zero byte."""
     try:
-        joined = "\0".join(texts)
+        joined = "".join(texts)
     except TypeError:
         place, item = next((place, item) for place, item in enumerate(texts) if not isinstance(item, str))
         raise CmsmError(f"Item {first_item + place} must be text, got {item!r:.80}.") from None
@@ -73,9 +73,8 @@ def pack(texts: list[str], first_item: int = 0) -> bytes:
         for place, text in enumerate(texts, first_item):
             if len(text) > MAX_TEXT_LENGTH:
                 raise CmsmError(f"Item {place} has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}.")
+    if "\0" in joined:
+        texts = [text.replace("\0", " ") for text in texts]
     if not joined.isascii():
-        joined = "\0".join([text if text.isascii() else fold(text) for text in texts])
-    packed = joined.encode() + b"\0"
-    if packed.count(0) > len(texts):
-        return pack([text.replace("\0", " ") for text in texts]) if texts else b""
-    return packed
+        texts = [text if text.isascii() else fold(text) for text in texts]
+    return "\0".join([*texts, ""]).encode()

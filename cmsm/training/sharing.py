@@ -3,7 +3,8 @@
     W(word) = base + own(word) + sum of feature(word) * shared(feature)
 
 The base is the identity, or the word's matrix in an earlier model. The features are the word's score s, 1, |s|
-and a soft sign of s. The score is a sum: the word's part, its stem's part, and a learned multiple of the lexicon's hint.
+and a soft sign of s. The score is the sum of the word's part, its stem's part, and a learned multiple of what a
+lexicon or teacher hints.
 """
 
 from typing import NamedTuple

@@ -37,7 +37,7 @@ def test_folding_keeps_the_identity():
 def test_compiled_and_plain_scores_are_equal_to_the_last_bit():
     model = random_model(32, 8, scale=Scale(3.0, 1.7, 1.0, 5.0))
     phrases = model.vocabulary.arrange(tokenise([*PHRASES, "", "good. not bad"]))
-    arguments = (*model._kernel_arguments, phrases.stream, phrases.starts)
+    arguments = (*model._weights, phrases.stream, phrases.starts)
     np.testing.assert_array_equal(score_stream(*arguments), score_stream.plain(*arguments))
 
 
