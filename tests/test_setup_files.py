@@ -55,7 +55,7 @@ def test_the_extras_change_no_other_pin():
 def test_conda_installs_the_pinned_dependencies_and_not_the_project():
     python, pip, packages = CONDA["dependencies"]
     constraint, *requirements = packages["pip"]
-    assert (CONDA["channels"], pip) == (["conda-forge", "nodefaults"], "pip")
+    assert (CONDA["channels"], pip) == (["conda-forge"], "pip")
     assert python.removeprefix("python=") in SpecifierSet(PROJECT["requires-python"])
     assert constraint == "--constraint requirements.txt"
     names = [canonicalize_name(Requirement(line).name) for line in PROJECT["dependencies"]]

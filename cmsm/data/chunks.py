@@ -8,6 +8,7 @@ from typing import Any
 from cmsm.errors import CmsmError
 
 ROWS_PER_CHUNK = 8192
+MAX_COLUMNS = 5000
 
 
 @dataclass
@@ -43,6 +44,11 @@ class Source:
     width: int
     chunks: Iterator[Chunk]
     delimiter: str = ","
+
+
+def check_width(name: str, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise CmsmError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.")
 
 
 def chunk_of_rows(name: str, rows: list[list[str]], lines: Sequence[int], width: int) -> Chunk:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate, chain, repeat
 
-from cmsm.data.chunks import Chunk, Source, chunk_of_rows
+from cmsm.data.chunks import Chunk, Source, check_width, chunk_of_rows
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
 from cmsm.data.numbers import is_number
 from cmsm.data.streams import split_lines
@@ -15,8 +15,8 @@ from cmsm.errors import CmsmError
 from cmsm.text.folding import MAX_TEXT_LENGTH
 
 DELIMITERS = "\t;,|"
-ONE_COLUMN = "\n"
-MAX_LINES_IN_TAB_CELL = 1000
+ONE_COLUMN = "\n"  # a CSV file of texts alone, whose commas people seldom quote
+MAX_LINES_IN_CELL = 1000
 _QUOTED = r'"([^"]*+(?:""[^"]*+)*+)"'
 _TAB_CELL = re.compile(rf"{_QUOTED}(?=[\t\n])|[^\t\n]*")
 _WHOLE_LINE = re.compile(rf"{_QUOTED}(?=\n)|[^\n]*")
@@ -45,13 +45,13 @@ def read_delimited(name: str, blocks: Iterator[str], format: str, expected: Coll
     else:
         delimiter = _find_delimiter(_sample(first), format, expected)
     rows, spans = _sample_rows(_sample(first), delimiter)
+    check_width(name, max(map(len, rows), default=0))
     layout = find_layout(name, rows, expected)
     skipped = sum(spans[: layout.first_row])
     body = chain([first.split("\n", skipped)[-1]], blocks)
     chunks = _chunks(name, body, delimiter, layout.width, line + skipped)
-    if delimiter == ONE_COLUMN:
-        delimiter = "\t" if format == "tsv" else ","
-    return Source("tsv" if delimiter == "\t" else "csv", layout.header, layout.width, chunks, delimiter)
+    written_with = "," if delimiter == ONE_COLUMN else delimiter
+    return Source("tsv" if delimiter == "\t" else "csv", layout.header, layout.width, chunks, written_with)
 
 
 def has_tab_columns(block: str) -> bool:
@@ -75,9 +75,10 @@ def _sample_rows(sample: str, delimiter: str) -> tuple[list[list[str]], Sequence
 
 def _find_delimiter(sample: str, format: str, expected: Collection[str]) -> str:
     """The separator that gives most rows the same number of cells."""
+    no_separator = "\t" if format == "tsv" else ONE_COLUMN
     first_line = sample.lstrip().partition("\n")[0]
     if not set(first_line) & set(DELIMITERS) and name_key(first_line) in (*TEXT_NAMES, *map(name_key, expected)):
-        return ONE_COLUMN
+        return no_separator
 
     def merit(delimiter: str) -> tuple[float, bool]:
         if delimiter not in sample:
@@ -88,14 +89,14 @@ def _find_delimiter(sample: str, format: str, expected: Collection[str]) -> str:
         has_numbers = 2 * sum(any(map(is_number, row)) for row in rows if len(row) > 1) > widths.total()
         named = any(len(row) > 1 and name_key(cell) in TEXT_NAMES for row in rows[:1] for cell in row)
         # Commas in a list of sentences are no columns: without numbers or names, nearly every row must agree.
-        plausible = named or agreeing > (0.4 if has_numbers or delimiter == "\t" else 0.9)
+        plausible = named or agreeing > (0.4 if delimiter == "\t" or (has_numbers and widths.total() > 1) else 0.9)
         return (agreeing + named, has_numbers) if plausible else (0, False)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
     if format == "tsv" and merits["\t"][0]:
         return "\t"
     best = max(merits, key=merits.__getitem__)
-    return best if merits[best][0] and (format != "tsv" or merits[best][1]) else ONE_COLUMN
+    return best if merits[best][0] and (format != "tsv" or merits[best][1]) else no_separator
 
 
 def _chunks(name: str, blocks: Iterator[str], delimiter: str, width: int, line: int) -> Iterator[Chunk]:
@@ -160,19 +161,21 @@ def _parse_csv(name: str, text: str, delimiter: str, line: int) -> Parsed:
 def _parse_tabs(text: str, delimiter: str, width: int, final: bool) -> Parsed:
     """Some programs quote tab-separated cells and some never do, so a quote counts only where it clearly is one."""
     lines = split_lines(text)
-    rows, spans, at = [], [], 0
+    rows: list[list[str]] = []
+    spans: list[int] = []
+    at = 0
     while at < len(lines):
         line, span = lines[at], 1
         row = _tab_cells(line + "\n", delimiter) if '"' in line else line.split(delimiter)
-        if delimiter == "\t" and line.count('"') % 2 and (line[0] == '"' or '\t"' in line):
-            ahead = range(at + 1, min(at + MAX_LINES_IN_TAB_CELL, len(lines)))
+        if line.count('"') % 2 and (line[0] == '"' or '\t"' in line):
+            ahead = range(at + 1, min(at + MAX_LINES_IN_CELL, len(lines)))
             end = next((index for index in ahead if lines[index].count('"') % 2), None)
             if end is None and not final and ahead.stop == len(lines):
                 rest = "\n".join(lines[at:]) + "\n"
                 if len(rest) <= MAX_TEXT_LENGTH:
                     return rows, spans, rest
             # Two whole rows that each have a lone quote are not the ends of one cell.
-            if end is not None and min(line.count("\t"), lines[end].count("\t")) < width - 1:
+            if end and (delimiter == ONE_COLUMN or min(line.count("\t"), lines[end].count("\t")) < width - 1):
                 joined = _tab_cells("\n".join(lines[at : end + 1]) + "\n", delimiter)
                 if len(joined) == width and _spans([joined]) == [end + 1 - at]:
                     row, span = joined, end + 1 - at

@@ -82,7 +82,7 @@ def _output_format(table: Table, out: str | None, as_json: bool) -> str:
     printed = _PRINTED_AS.get(table.format, table.format)
     if not out or suffix_of(out) in ("", ".txt", ".out"):
         return printed
-    if suffix_of(out) not in FORMATS or suffix_of(out) == ".xlsm":
+    if suffix_of(out) not in FORMATS or out.lower().endswith((".xlsm", ".xlsm.gz", ".xlsx.gz", ".parquet.gz")):
         raise CmsmError(f"Cannot write {out}: end its name with .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
     return FORMATS[suffix_of(out)]
 

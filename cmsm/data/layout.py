@@ -93,9 +93,16 @@ def _lacks_number(rows: list[list[str]], filled: list[int], position: int) -> bo
     width = max((len(rows[index]) for index in below), default=0)
     row = rows[filled[position]] + [""] * width
     above_numbers = [row[at].strip() for at in _numeric_columns(rows, below, width)]
+    if any(name_key(cell) in TEXT_NAMES for cell in row):
+        # pandas and R leave the column of row numbers, which comes first, without a name.
+        return bool(row[0].strip() and above_numbers) and all(map(_is_bad_score, above_numbers))
     return bool(above_numbers) and all(
-        name_key(cell) in _MISSING or re.search(r"^#|^\W*\d|\d[.,]\d| -?\d+$", cell) for cell in above_numbers
+        _is_bad_score(cell) or re.search(r"^\W*\d| -?\d+$", cell) for cell in above_numbers
     )
+
+
+def _is_bad_score(cell: str) -> bool:
+    return name_key(cell) in _MISSING or bool(re.search(r"^#[A-Z]|\d[.,/]\d", cell))
 
 
 def _header_above_numbers(rows: list[list[str]], filled: list[int]) -> int | None:

@@ -7,14 +7,13 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
-from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source, chunk_of_rows
+from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source, check_width, chunk_of_rows
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
 from cmsm.data.streams import check_unpacked_size, reading, split_lines, too_long
 from cmsm.errors import CmsmError
 from cmsm.progress import say
 from cmsm.text.folding import MAX_TEXT_LENGTH
 
-MAX_COLUMNS = 2000
 MAX_SHEET_ROWS = 1_048_576
 BYTES_PER_BATCH = 4_000_000
 
@@ -46,11 +45,6 @@ def _check_lengths(name: str, chunk: Chunk) -> Chunk:
     return chunk
 
 
-def _check_width(name: str, width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise CmsmError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.")
-
-
 def read_json(name: str, blocks: Iterator[str]) -> Source:
     """One object a line, or one array of objects. The keys of the first megabyte are the columns."""
     first = next(blocks, "")
@@ -58,7 +52,7 @@ def read_json(name: str, blocks: Iterator[str]) -> Source:
     batches = (_array_batches if is_array else _line_batches)(name, chain([first], blocks))
     head = next(batches, ([], range(0), []))
     header = list(dict.fromkeys(chain.from_iterable(head[0]))) or ["text"]
-    _check_width(name, len(header))
+    check_width(name, len(header))
 
     def chunks() -> Iterator[Chunk]:
         for records, lines, texts in chain([head], batches):
@@ -174,7 +168,7 @@ def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
     if len(sheets) > 1:
         say(f"{name}: reading the sheet {sheets[chosen].title!r}.")
     width = max((at + 1 for row in samples[chosen] for at, cell in enumerate(row) if cell), default=1)
-    _check_width(name, width)
+    check_width(name, width)
     layout = find_layout(name, [(row + [""] * width)[:width] for row in samples[chosen]], expected)
 
     def chunks() -> Iterator[Chunk]:

@@ -119,6 +119,7 @@ def test_another_encoding_must_be_named(encoding):
         ("a.jsonl", '{"a":' * 100_000, "nests too deeply"),
         ("a.xlsx", CSV, "not a readable xlsx file"),
         ("a.parquet", CSV, "not a readable Parquet file"),
+        ("a.csv", "text" + ",1" * 6000, "over the limit of 5,000"),
         ("a.xls", CSV, ".xls files are not read"),
     ],
     ids=lambda value: value[:24],
@@ -162,6 +163,19 @@ def test_texts_come_from_lines_or_from_a_column():
     assert read_texts(saved("b.csv", "\n".join(lines))) == lines
     assert read_texts(saved("c.csv", 'Text\ngood, really\n"bad, really"\n')) == ["good, really", "bad, really"]
     assert read_texts(saved("d.txt", TSV)) == [text for text, _ in ROWS]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.csv", 'text\n"two\n\nlines, ""so"""\none\n', ['two\n\nlines, "so"', "one"]),
+        ("a.tsv", 'text\n"two\nrows"\n', ['"two', 'rows"']),
+        ("a.csv", ",text\n7,good\n2,bad\n", ["good", "bad"]),
+        ("a.csv", "text,# of likes,Q 1\ngood,1,2\n", ["good"]),
+    ],
+)
+def test_tables_of_texts_without_scores(name, content, texts):
+    assert read_texts(saved(name, content)) == texts
 
 
 AWKWARD_TEXTS = st.lists(
