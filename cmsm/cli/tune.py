@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cmsm.cli.options import config_option, json_option, print_json, settings_options, with_config
+from cmsm.cli.options import config_option, json_option, model_settings, print_json, settings_options, with_config
 from cmsm.config import DataSettings, RunSettings, SearchSettings, Settings, build, pick
 
 if TYPE_CHECKING:
@@ -25,15 +25,19 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
     """
     chosen = with_config(chosen, config, SearchSettings, RunSettings, DataSettings, Settings)
     where = build(RunSettings, pick(RunSettings, chosen))
+    settings = model_settings(chosen)
     build(SearchSettings, pick(SearchSettings, chosen))  # refuse a typo before the slow imports
 
     from cmsm.cli.summary import print_caveats
-    from cmsm.experiments import search
-    from cmsm.tracking.store import open_store
-    from cmsm.workers import open_workers
+    from cmsm.experiments.jobs import load_kernels
+    from cmsm.workers import open_workers, warm_up
 
-    store = open_store()
     with open_workers(where.jobs, where.scheduler) as workers:
+        warm_up(workers, load_kernels, settings)  # while MLflow and Optuna are imported
+        from cmsm.experiments import search
+        from cmsm.tracking.store import open_store
+
+        store = open_store()
         tuned = search.tune(store, chosen, workers)
     if as_json:
         named = {"study": tuned.study, "run_id": tuned.run_id, "model": f"runs:/{tuned.run_id}"}

@@ -25,7 +25,15 @@ from cmsm.experiments.studies import PLAN, Plan, new_plan, resumed_plan, stored_
 from cmsm.experiments.study_storage import study_file, study_storage
 from cmsm.experiments.trial_folds import FoldTask, SearchData, fit_folds
 from cmsm.experiments.trial_runs import OUTCOMES, record_missing_trials, record_trial, write_overview
-from cmsm.experiments.trials import RECORD, TrialRunner, finished_trials, new_pruner, requeue_running, trial_settings
+from cmsm.experiments.trials import (
+    RECORD,
+    TrialRunner,
+    best_trial,
+    finished_trials,
+    new_pruner,
+    requeue_running,
+    trial_settings,
+)
 from cmsm.progress import progress_bar, say
 from cmsm.reports.tables import write_text
 from cmsm.tracking.logged_model import log_model
@@ -73,7 +81,7 @@ def tune(store: Store, chosen: Mapping[str, Any], workers: Workers) -> Tuned:
         parents = find_rows(store, "tune", {"study_id": tags["study_id"]})
         resume = parents[0]["run_id"] if parents else None
         with open_run(store, "tune", f"tune {data.inputs.dataset.name} {name}", tags=tags, resume=resume) as run:
-            _describe(run, name, plan, data)
+            _describe(run, name, plan, data, defaults)
             record_missing_trials(store, run.id, tags, finished_trials(study))
             try:
                 _run_trials(store, run, tags, runner)
@@ -120,9 +128,10 @@ def _tags(study: optuna.Study, plan: Plan, data: SearchData) -> dict[str, str]:
     }
 
 
-def _describe(run: Run, name: str, plan: Plan, data: SearchData) -> None:
-    """The parent's parameters are those that all trials share."""
-    shared = {key: value for key, value in (asdict(plan.data) | asdict(plan.settings)).items() if key not in plan.space}
+def _describe(run: Run, name: str, plan: Plan, data: SearchData, defaults: dict[str, Any]) -> None:
+    """The parent's parameters are those that all trials share. An automatic value can depend on what is searched."""
+    used = {key: value for key, value in defaults.items() if getattr(plan.settings, key, None) is not None}
+    shared = {key: value for key, value in (asdict(plan.data) | used).items() if key not in plan.space}
     del shared["fold"]
     run.log({**shared, "folds": len(data.folds), "study": name, "space": plan.space_name})
     run.log_dataset(data.inputs.dataset.name, plan.digests["data"], plan.data.data, len(data.inputs.dataset))
@@ -134,17 +143,15 @@ def _run_trials(store: Store, run: Run, tags: dict[str, str], runner: TrialRunne
     done = finished_trials(runner.study)
     if done:
         say(f"Resuming after {len(done)} finished trials.")
-    best = min((trial.value or 0 for trial in done if trial.state == TrialState.COMPLETE), default=math.inf)
     total = None if runner.target == math.inf else max(int(runner.target) - len(done), 0)
     with progress_bar("Trials", total, "trial") as bar:
         for trial in runner.run():
             record_trial(store, run.id, tags, trial)
             bar.update()
             note = trial.user_attrs[RECORD]["message"]
-            if trial.state == TrialState.COMPLETE and (trial.value or 0) < best:
-                best = trial.value or 0
-                note = f"validation MAE {best:.4f}, the best so far."
-                run.log(points=[("best_so_far", len(finished_trials(runner.study)), best)])
+            if (best := best_trial(runner.study)) and best.number == trial.number:
+                note = f"validation MAE {best.value:.4f}, the best so far."
+                run.log(points=[("best_so_far", len(finished_trials(runner.study)), best.values[0])])
             if note:
                 bar.clear()
                 say(f"Trial {trial.number}: {note}")
@@ -154,11 +161,9 @@ def _run_trials(store: Store, run: Run, tags: dict[str, str], runner: TrialRunne
 
 def _conclude(store: Store, run: Run, tags: dict[str, str], runner: TrialRunner) -> Tuned:
     study, trials = runner.study, finished_trials(runner.study)
-    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
-    if not complete:
+    if (best := best_trial(study)) is None:
         reason = trials[0].user_attrs[RECORD]["message"]
         raise CmsmError(f"No trial of the study {study.study_name} ran all its folds. The defaults: {reason}")
-    best = min(complete, key=lambda trial: trial.value or 0)  # a tie goes to the earlier, and so to the defaults
     settings = trial_settings(runner.base, best)
     counts = Counter(trial.user_attrs[RECORD]["outcome"] for trial in trials)
     metrics: dict[str, Any] = {"trials": len(trials), **{f"trials_{name}": counts[name] for name in OUTCOMES}}

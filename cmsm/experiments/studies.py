@@ -54,7 +54,8 @@ def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[Plan, SearchDa
     if settings.method in RIVALS:
         raise CmsmError(f"{settings.method} is a rival, which searches its own settings on every fold. Use `cmsm cv`.")
     data = build(DataSettings, pick(DataSettings, chosen))
-    return _loaded(Plan(data, settings, space_name, read_space(space_name, given), list(given)))
+    fixed = [*given, *(("m", "block", "start") if settings.continue_from else ())]  # an earlier model decides these
+    return _loaded(Plan(data, settings, space_name, read_space(space_name, fixed), fixed))
 
 
 def resumed_plan(name: str, plan: Plan, chosen: Mapping[str, Any]) -> tuple[Plan, SearchData]:

@@ -9,7 +9,7 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.splits import Fold, fold_count, make_fold, set_aside, split_name
 from cmsm.errors import CmsmError
 from cmsm.experiments.fold import FoldResult, run_fold
-from cmsm.experiments.inputs import Files, Inputs, code_digest, unpacked
+from cmsm.experiments.inputs import Files, Inputs, check_same_code, code_digest, unpacked
 from cmsm.workers import Parcel, Workers, completed
 
 
@@ -51,9 +51,8 @@ def divide(inputs: Inputs, files: Files, data: DataSettings) -> SearchData:
 
 def fit_folds(workers: Workers, tasks: Iterable[FoldTask]) -> Iterator[tuple[FoldTask, FoldResult | BaseException]]:
     for task, outcome in completed(workers, _fit_fold, tasks):
-        # Raised here, since an error from the worker would count as a bad trial and the search would go on.
-        if isinstance(outcome, FoldResult) and outcome.tags["code"] != code_digest():
-            raise CmsmError("A worker has another version of cmsm than this machine. Install the same, and restart it.")
+        if isinstance(outcome, FoldResult):  # checked here, as an error from the worker would pass for a bad trial
+            check_same_code(outcome.tags["code"])
         yield task, outcome
 
 

@@ -38,6 +38,12 @@ def finished_trials(study: Study) -> list[FrozenTrial]:
     return [trial for trial in study.get_trials(deepcopy=False) if trial.state.is_finished()]
 
 
+def best_trial(study: Study) -> FrozenTrial | None:
+    """A tie goes to the earlier trial, and so to the defaults."""
+    complete = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+    return min(complete, key=lambda trial: (trial.values, trial.number), default=None)
+
+
 def requeue_running(study: Study, storage: BaseStorage) -> None:
     """Unfinished trials wait, with their numbers and settings, to be the first that the study runs next."""
     for trial in study.get_trials(deepcopy=False, states=[TrialState.RUNNING]):
@@ -51,6 +57,7 @@ class _Progress:
     trial: Trial
     settings: Settings
     folds_reported: int  # by an earlier process
+    rejected: bool = False  # by the pruner
     started: float = field(default_factory=time.time)
     results: list[FoldResult] = field(default_factory=list)
 
@@ -128,13 +135,20 @@ class TrialRunner:
             return self._end(progress, "failed", f"Fold {done - 1} has no rows that can judge this trial.")
         if done > progress.folds_reported:
             trial.report(mean, done)
-            # The defaults set the pruner's first marks, and are the yardstick, so they run every fold.
-            if done < self.fold_count - 1 and trial.should_prune() and trial.number != DEFAULTS_TRIAL:
+            if done < self.fold_count - 1 and self._should_prune(progress, mean):
                 return self._end(progress, "pruned")
         if done == self.fold_count:
             return self._end(progress, "complete")
         self._ready.append(FoldTask(self.data, progress.settings, done, trial.number))
         return None
+
+    def _should_prune(self, progress: _Progress, mean: float) -> bool:
+        """A trial that the pruner rejects still goes on while it leads the best trial on the same folds."""
+        progress.rejected |= progress.trial.should_prune()
+        if not progress.rejected or progress.trial.number == DEFAULTS_TRIAL:  # the yardstick runs every fold
+            return False
+        best = best_trial(self.study)
+        return best is None or mean >= best.intermediate_values[len(progress.results)]
 
     def _end(self, progress: _Progress, outcome: str, message: str | None = None) -> FrozenTrial:
         """The record holds all that MLflow is told, so that a resumed study can log what a kill cut short."""

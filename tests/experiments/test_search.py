@@ -74,6 +74,12 @@ def test_a_search_starts_from_the_defaults_prunes_and_refits(store, run_cmsm):
     pruned = [row for row in children.values() if row["outcome"] == "pruned"]
     assert pruned and all(row["folds_run"] < 4 and "validation_mae" not in row for row in pruned)
     assert tuned.metrics["validation_mae"] == min(row.get("validation_mae", 9) for row in children.values())
+    trials = trials_of()
+    for trial in (trial for trial in trials if trial.state == TrialState.PRUNED):
+        best = min(
+            (each for each in trials[: trial.number] if each.state == TrialState.COMPLETE), key=lambda t: t.value
+        )
+        assert trial.value >= best.intermediate_values[trial.last_step]
     assert tuned.metrics["default_validation_mae"] == children[0]["validation_mae"]
 
     aside = new_plan(SMALL, "default")[1].set_aside
