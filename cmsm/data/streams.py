@@ -35,21 +35,23 @@ def check_unpacked_size(name: str, size: int) -> None:
 
 
 def check_file_size(path: AnyPath) -> None:
-    """Refuse at once a file too big to hold in memory. Only unpacking tells the size of a gzip file."""
-    if os.path.isfile(path):
-        with reading(os.fspath(path)), open(path, "rb") as stream:
-            size = os.path.getsize(path)
-            if stream.read(2) == b"\x1f\x8b" and size > 18 and not _unpacks_to_less(path, size):
-                size = MAX_UNPACKED_BYTES + 1
-            check_unpacked_size(os.fspath(path), size)
+    """Refuse a file that is over the limit before any of it is held in memory."""
+    name = os.fspath(path)
+    if os.path.isfile(name):
+        with reading(name):
+            size = os.path.getsize(name)
+            check_unpacked_size(name, _unpacked_size(name, size) if name.lower().endswith(".gz") else size)
 
 
-def _unpacks_to_less(path: AnyPath, packed_size: int) -> bool:
-    if packed_size * 1032 <= MAX_UNPACKED_BYTES:  # the most that deflate can achieve
-        return True
-    with open_bytes(path) as stream:
-        stream.seek(MAX_UNPACKED_BYTES)
-        return not stream.read(1)
+def _unpacked_size(path: str, packed: int) -> int:
+    """A gzip file ends with its last member's size, modulo 4 GiB. Unless that is usual for text, unpack and count."""
+    with open(path, "rb") as stream:
+        stream.seek(max(packed - 4, 0))
+        declared = int.from_bytes(stream.read(), "little")
+    if packed <= declared <= min(20 * packed, MAX_UNPACKED_BYTES):
+        return declared
+    with open_bytes(path) as unpacked:
+        return unpacked.seek(MAX_UNPACKED_BYTES + 1)
 
 
 @contextmanager

@@ -138,9 +138,8 @@ class Table:
         for chunk in chunks:
             if (rows := rows + len(chunk)) > streams.MAX_ROWS:
                 raise CmsmError(f"{self.name} is over the limit of {streams.MAX_ROWS:,} rows.")
-            if chunk.original is not None:  # a packed format can repeat one long text any number of times
-                size += sum(sum(map(len, column)) for column in chunk.columns)
-                streams.check_unpacked_size(self.name, size)
+            size += sum(sum(map(len, column)) for column in chunk.columns)
+            streams.check_unpacked_size(self.name, size)  # what a packed file declares can be far too little
             yield chunk
 
 

@@ -45,13 +45,13 @@ def write_gzip(path, start, piece, megabytes):
 
 @linux_only
 def test_an_endless_line():
-    path = write_gzip("a.csv.gz", b"text,score\n", b"a", 500)
+    path = write_gzip("a.csv.gz", b"text,score\n", b"a", 300)
     assert "line 2: a row is over the limit of 10,000,000 characters" in refusal(path)
 
 
 @linux_only
 def test_an_endless_quoted_cell():
-    path = write_gzip("a.csv.gz", b'text,score\ngood,1\n"', b"a" * 999 + b"\n", 500)
+    path = write_gzip("a.csv.gz", b'text,score\ngood,1\n"', b"a" * 999 + b"\n", 300)
     assert 'line 3: a " opens a cell, and none closes it within 10,000,000 characters' in refusal(path)
 
 
