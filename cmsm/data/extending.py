@@ -3,8 +3,12 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import chain
+from queue import Queue
+from threading import Event
 from typing import IO, Any
 
 import numpy as np
@@ -37,7 +41,7 @@ def extend_table(
     as_json: bool = False,
     verbatim: bool = False,
 ) -> int:
-    """Write every row in order, blank ones included, and return their number. One chunk is in memory at a time."""
+    """Write every row in order, blank ones included, and return their number. Only a few chunks are in memory."""
     format = _output_format(table, out, as_json)
     names = _column_names(table, text_column, unique=format not in ("csv", "tsv", "xlsx"))
     while {name.casefold() for name in names} & set(added):
@@ -69,11 +73,37 @@ def extend_table(
         bar = stack.enter_context(progress_bar("Scoring", unit=" rows")) if shows_progress else None
         if as_json and not out:
             stream.write(b'{"results": ')
-        _WRITERS[format](stream, output, batches(bar))
+        _write_alongside(partial(_WRITERS[format], stream, output), batches(bar))
         if as_json and not out:
             stream.write(f', "rows": {rows}}}\n'.encode())
         stream.flush()
     return rows
+
+
+def _write_alongside(write: Callable[[writers.Batches], None], batches: writers.Batches) -> None:
+    """Formatting holds the GIL and scoring mostly does not, so one chunk is written while the next is scored."""
+    waiting: Queue[Any] = Queue(1)
+    stopped = Event()
+
+    def consume() -> None:
+        arriving = iter(waiting.get, None)
+        try:
+            write(arriving)
+        finally:
+            stopped.set()
+            for _ in arriving:  # after a failure, never leave the other thread waiting for room
+                pass
+
+    with ThreadPoolExecutor(1) as thread:
+        writing = thread.submit(consume)
+        try:
+            for batch in batches:
+                if stopped.is_set():
+                    break
+                waiting.put(batch)
+        finally:
+            waiting.put(None)
+    writing.result()
 
 
 def _output_format(table: Table, out: str | None, as_json: bool) -> str:
