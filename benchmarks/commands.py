@@ -49,7 +49,7 @@ def words(command: str) -> list[str]:
 
 
 def prepare(folder: Path) -> None:
-    (folder / "grid.yaml").write_text("m: [4, 8]")
+    (folder / "grid.yaml").write_text("m: [8, 16]")
     (folder / "one-metric").mkdir()
     (folder / "one-metric/MLproject").write_text("entry_points: {main: {command: python log.py}}")
     (folder / "one-metric/log.py").write_text("import mlflow\nmlflow.log_metric('one', 1)")

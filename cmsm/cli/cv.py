@@ -4,27 +4,19 @@ from typing import Any
 
 import click
 
-from cmsm.cli.options import (
-    config_option,
-    data_settings,
-    json_option,
-    model_settings,
-    print_json,
-    settings_options,
-    with_config,
-)
+from cmsm.cli import options
 from cmsm.config import DataSettings, RunSettings, Settings, build, pick
 from cmsm.errors import CmsmError
 
 
 @click.command()
-@settings_options(DataSettings, Settings, RunSettings, omit=("fold",))
-@config_option
-@json_option
+@options.settings_options(DataSettings, Settings, RunSettings, omit=("fold",))
+@options.config_option
+@options.json_option
 def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
     """Cross-validate a method or a rival. Running it again resumes."""
-    chosen = with_config(chosen, config, DataSettings, Settings, RunSettings) | {"fold": None}
-    data, settings = data_settings(chosen), model_settings(chosen)
+    chosen = options.with_config(chosen, config, DataSettings, Settings, RunSettings) | {"fold": None}
+    data, settings = options.data_settings(chosen), options.model_settings(chosen)
     where = build(RunSettings, pick(RunSettings, chosen))
 
     from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
@@ -44,7 +36,9 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
         done = cross_validate(store, Plan(data, settings, where.repeats, where.keep_models), where, workers, inputs)
     row = {"test_mae": float("nan"), "test_pearson": float("nan"), **done.row}
     if as_json:
-        print_json({**{name: value for name, value in row.items() if name != "asked"}, "folds_reused": done.reused})
+        options.print_json(
+            {**{name: value for name, value in row.items() if name != "asked"}, "folds_reused": done.reused}
+        )
     elif row["folds_finished"]:
         click.echo(f"{done.name}, mean ± standard deviation of {row['folds_finished']:.0f} test folds:")
         print_measures(row)

@@ -15,6 +15,7 @@ def serve_ui(store: Store, host: str, port: int) -> None:
     say(f"Open http://{host}:{port}/{page}  (Ctrl-C stops the UI)")
     environment = {
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+        "MLFLOW_SERVER_CORS_ALLOWED_ORIGINS": f"http://{host}:{port}",  # else only pages on localhost can list runs
         "PYTHONWARNINGS": "ignore",
         **os.environ,
         "MLFLOW_BACKEND_STORE_URI": store.uri,  # as an argument, a password would show in the list of processes
