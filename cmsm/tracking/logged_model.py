@@ -20,7 +20,6 @@ from mlflow import MlflowClient
 from mlflow.entities import LoggedModelOutput
 from mlflow.types import Schema, TensorSpec
 
-import cmsm
 from cmsm.model.file import save_model
 from cmsm.model.model import Model
 from cmsm.tracking import served
@@ -107,7 +106,7 @@ def _small_files() -> dict[str, str]:
 
 
 def _copy_scoring_code(code: Path) -> None:
-    package = Path(cmsm.__file__).parent
+    package = Path(__file__).parents[1]
     for pattern in SCORING_CODE:
         for source in package.glob(pattern):
             target = code / served.PACKAGE_FOLDER / source.relative_to(package.parent)
