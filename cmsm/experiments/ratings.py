@@ -20,7 +20,7 @@ from cmsm.tracking.runs import open_run
 from cmsm.tracking.store import Store
 
 KIND = "ratings"
-_IN_TABLE = ("models", "in_sample")
+_CAPTIONED = [name for name in AssessSettings.rules() if name not in ("models", "in_sample")]
 
 
 def run_assessment(
@@ -59,7 +59,7 @@ def assessment_blocks(store: Store) -> list[Block]:
     for number, row in enumerate(reversed(latest.values()), 1):
         summary = read_table(store, row["run_id"], "summary.parquet", row["artifact_uri"])
         title, floor = f"{number}. {row['data_name']}, {row['protocol']}", row.get("noise_floor")
-        settings = ", ".join(f"{name} {row[name]}" for name in AssessSettings.rules() if name not in _IN_TABLE)
+        settings = ", ".join(f"{name} {row[name]}" for name in _CAPTIONED if row.get(name) is not None)
         caption = f"{row['pairs']:,.0f} pairs; {settings}. Run {row['run_id']}."
         blocks.append(Table(f"ratings-{number}", title, kl_table(summary, row["baseline"], floor), caption, summary))
         blocks.append(Chart(f"ratings-{number}", title, kl_intervals(summary, floor, title)))

@@ -12,6 +12,7 @@ from cmsm.errors import CmsmError
 from cmsm.ratings.bigrams import MAX_CATEGORIES, MAX_TAGS, NUMBER_COLUMNS, WORD_COLUMNS, BigramTable
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.profiles import Array, as_ratings, normalise
+from cmsm.ratings.words import one_spelling
 from cmsm.reports.spreadsheets import spreadsheet_text
 
 MAX_COUNT = 2**53
@@ -71,7 +72,7 @@ class Rows:
         values = self.frame[column].astype("category").array
         names = np.array([_unguarded(str(value).strip()) for value in values.categories.tolist()] + [""], object)
         self.refuse((names == "")[values.codes], f"{column} is empty")
-        return np.array([name.lower() for name in names], object) if "Tag" in column else names, values.codes
+        return np.array(list(map(str.lower, names)) if "Tag" in column else one_spelling(names), object), values.codes
 
 
 def _unguarded(cell: str) -> str:
@@ -101,7 +102,8 @@ def _bigram_table(rows: Rows) -> BigramTable:
         raise CmsmError(f"{rows.name} has over {MAX_TAGS} different tags. Are the columns in the right order?")
     second = word2[kept] + np.int32(len(words1)), tag2[kept] + np.int32(len(tags1))
     codes = (word1[kept], tag1[kept], *second, category[kept])
-    return BigramTable(np.append(words1, words2), np.append(tags1, tags2), categories, totals, codes, counts[kept])
+    words = np.array(one_spelling([*words1, *words2]), object)
+    return BigramTable(words, np.append(tags1, tags2), categories, totals, codes, counts[kept])
 
 
 def _profile_table(rows: Rows) -> ProfileTable:

@@ -4,6 +4,7 @@ import os
 from collections import defaultdict
 from contextlib import suppress
 from itertools import count
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +27,7 @@ VERSION = 1
 MAX_ROWS = 200_000_000
 
 RatingTable = BigramTable | ProfileTable
-AnyTable = RatingTable | pd.DataFrame | AnyPath
+AnyTable: TypeAlias = RatingTable | pd.DataFrame | AnyPath
 
 
 def read_table(source: AnyTable, encoding: str = "utf-8") -> RatingTable:

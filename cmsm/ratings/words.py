@@ -1,6 +1,9 @@
 """Words and phrases as users type them, such as `very/r good`, and as tables spell them."""
 
+import unicodedata
+from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import chain
 
 import pandas as pd
 
@@ -9,11 +12,22 @@ from cmsm.errors import CmsmError
 Query = tuple[str | None, str | None, str | None, str | None]
 
 
+def _folded(word: str) -> str:
+    return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
+
+
+def one_spelling(words: Iterable[str]) -> list[str]:
+    """Words that differ only in case or Unicode form get one spelling: the plain one if it occurs, else the first."""
+    keyed = [(_folded(word), word) for word in words]
+    spellings = dict(reversed(keyed)) | {key: word for key, word in keyed if key == word}
+    return [spellings[key] for key, _ in keyed]
+
+
 def find_word(words: pd.Index, typed: str, role: str) -> int:
-    """The place of a word, as typed, else as counting would have spelt it."""
-    typed = str(typed)
-    folded = typed.casefold().replace("’", "'")
-    for spelling in (typed, folded, "not" if folded == "n't" else folded):
+    """The place of a word, in any case. Counting spells n't as not."""
+    folded = _folded(typed := str(typed))
+    likely = (typed, folded, "not" if folded == "n't" else folded)
+    for spelling in chain(likely, (word for word in words if _folded(word) == folded)):
         if spelling in words:
             return int(words.get_loc(spelling))
     nearest = get_close_matches(folded, [word for word in words if word[:1] == folded[:1]], n=1, cutoff=0.75)

@@ -66,7 +66,7 @@ def test_both_formats_survive_a_file(scaling, name, monkeypatch):
         pd.testing.assert_frame_equal(ratings.read_table(name).to_frame(), table.to_frame())
 
 
-WORDS = st.text("a\"',;=+@é#/ NA0", min_size=1, max_size=4).map(str.strip).filter(lambda word: word[:1] not in "'")
+WORDS = st.text("a\"',;=+@é#/ N0", min_size=1, max_size=4).map(str.strip).filter(lambda word: word[:1] not in "'")
 
 
 @settings(max_examples=30)
@@ -87,6 +87,8 @@ def test_any_words_survive_a_csv_file_and_start_no_formula(pairs):
         TIDY.replace(",", ", "),
         "My table\n\n" + TIDY.replace(HEADER, HEADER.upper()),
         TIDY + ",,,,,,\n",
+        TIDY.replace("not,r", "NOT,R", 1),
+        TIDY.replace("not", "ｎｏｔ", 1),
         TIDY.replace("NA,r,null,a,2,0,20\n", ""),
         TIDY + "not,r,TRUE,a,3,0,0\n",
     ],
@@ -116,6 +118,10 @@ def test_files_as_people_save_them(content):
 def test_bad_tables(content, message):
     with pytest.raises(CmsmError, match=message):
         read(content)
+
+
+def test_words_are_found_in_any_case():
+    assert ratings.collapse(read(TIDY), "NOT true")["Count"].tolist() == [1, 4]
 
 
 def test_too_many_rows(monkeypatch):
