@@ -51,14 +51,16 @@ class Library:
 
     def _evidence(self, runs: pd.DataFrame) -> Evidence:
         self._places |= runs["artifact_uri"].to_dict()
-        # Tables use labels as headings, so two runs on the same folds must not share one.
-        distinct = runs[~runs.index.duplicated()]
-        alike = runs.index.isin(distinct.index[distinct.duplicated([*SAME_FOLDS, "label"], keep=False)])
-        labels = [
-            f"{label} (run {run_id[:6]})" if twin else label
-            for label, run_id, twin in zip(runs["label"], runs.index, alike, strict=True)
-        ]
-        return Evidence(runs.assign(label=labels), self._table)
+        runs = _told_apart(runs, [f" ({count:.0f} repeats)" * (count > 1) for count in runs["repeats"]])
+        return Evidence(_told_apart(runs, [f" (run {run_id[:6]})" for run_id in runs.index]), self._table)
+
+
+def _told_apart(runs: pd.DataFrame, endings: list[str]) -> pd.DataFrame:
+    """Tables use labels as headings, so runs that share one on the same folds get their endings."""
+    distinct = runs[~runs.index.duplicated()]
+    alike = runs.index.isin(distinct.index[distinct.duplicated([*SAME_FOLDS, "label"], keep=False)])
+    parts = zip(runs["label"], endings, alike, strict=True)
+    return runs.assign(label=[label + ending if twin else label for label, ending, twin in parts])
 
 
 @cache

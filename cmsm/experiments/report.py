@@ -107,18 +107,18 @@ def _sweep_named(typed: str, sweeps: dict[str, Row]) -> str:
 
 
 def _unfinished(sweeps: dict[str, Row], cvs: list[Row]) -> list[Block]:
-    states = {"RUNNING": "is still running", "KILLED": "was stopped", "FAILED": "has failures"}
-    notices: list[Block] = [
-        Notice(f"The sweep {name} {states[row['status']]}, so results are missing.", sweep_command(name))
-        for name, row in sweeps.items()
-        if row["status"] in states
-    ]
     finished = {row.get("key") for row in cvs if row["status"] == "FINISHED"}
-    for row in cvs:
-        if row["status"] in states and not row["parent_id"] and "asked" in row and row["key"] not in finished:
-            text = f"The cross-validation {row['name']} {states[row['status']]}, so results are missing."
-            notices.append(Notice(text, cv_command(row)))
-    return notices
+    work = [(f"The sweep {name}", row["status"], sweep_command(name)) for name, row in sweeps.items()] + [
+        (f"The cross-validation {row['name']}", row["status"], cv_command(row))
+        for row in cvs
+        if not row["parent_id"] and "asked" in row and row["key"] not in finished
+    ]
+    states = {"RUNNING": "is still running", "KILLED": "was stopped", "FAILED": "has failures"}
+    return [
+        Notice(f"{name} {states[status]}, so results are missing.", "" if status == "RUNNING" else command)
+        for name, status, command in work
+        if status in states
+    ]
 
 
 def _listing(rows: list[Row]) -> pd.DataFrame:

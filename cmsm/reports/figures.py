@@ -15,7 +15,7 @@ from cmsm.files import replacing
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 DPI = 110
-LONGEST_LABEL = 60
+LONGEST_LABEL = 76
 
 
 def plain(text: object) -> str:

@@ -85,10 +85,11 @@ def test_a_rerun_with_newer_code_replaces_the_older_run(store):
     write_stars("stars.csv")
     command = "cv --data stars.csv --folds 3 --method constant --jobs 1"
     store.client.set_tag(cmsm_json(command)["run_id"], "cmsm.key", "of older code")
-    newer = cmsm_json(command)["run_id"]
+    newer, repeated = cmsm_json(command)["run_id"], cmsm_json(f"{command} --repeats 2")["run_id"]
     cmsm("report")
-    assert table("*3-folds-??????.csv")["run_id"].tolist() == [newer]
-    assert len(table("cross-validations.csv")) == 2
+    labels = table("*3-folds-??????.csv").set_index("run_id")["label"].to_dict()
+    assert labels == {newer: "constant", repeated: "constant (2 repeats)"}
+    assert len(table("cross-validations.csv")) == 3
 
 
 def test_no_store_and_no_runs_say_what_to_run(new_store, tmp_path):
