@@ -17,7 +17,7 @@ Group = tuple[Any, Any]  # word ids of (phrases, length), and labels
 def group_by_length(sentences: Sequence[Sequence[int]], labels: Floats) -> list[Group]:
     lengths = np.array([len(words) for words in sentences])
     groups = [np.flatnonzero(lengths == length) for length in np.unique(lengths)]
-    return [(np.array([sentences[row] for row in rows]), labels[rows].astype(np.float32)) for rows in groups]
+    return [(np.array([sentences[row] for row in rows.tolist()]), labels[rows].astype(np.float32)) for rows in groups]
 
 
 def errors(matrices: Any, groups: Sequence[Group], library: Any) -> Any:

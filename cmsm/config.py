@@ -141,10 +141,15 @@ class Settings(Group):
     rescale: bool = setting(bool, True, "Learn on a standard scale, and keep scores within the labels' range.")
     sharing: bool = setting(bool, True, "Give all words shared matrices, weighted by each word's score (adagrad).")
     stems: bool = setting(bool, True, "Let words that begin alike share part of their score (adagrad).")
-    dropout: float = setting(float, 0.3, "Chance that a pass leaves out a rare word (adagrad).", low=0, high=0.9)
+    dropout: float | None = setting(
+        float, None, "Chance that a pass leaves out a rare word (adagrad).", low=0, high=0.9
+    )
     averaging: float = setting(float, 0.8, "Weight of earlier passes in the running average (adagrad).", low=0, high=1)
     lexicon: str | None = setting(str, None, "Prior word scores: vader, or a file of words and scores.")
     teacher: str | None = setting(str, None, "A sentence-transformers model, by name or folder, to learn from.")
+    trust: float | None = setting(
+        float, None, "The teacher's share in taught labels. Default: the best on validation rows.", low=0, high=1
+    )
     unlabelled: str | None = setting(str, None, "A file of texts for the teacher to label.")
     continue_from: str | None = setting(str, None, "A model file to go on training.")
 

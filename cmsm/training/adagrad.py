@@ -79,7 +79,10 @@ class Adagrad:
         if settings.start == "gaussian":
             own -= np.eye(size, dtype=np.float32)
         own[0] = own[own_slots[self.words.base_slots > 0]] = 0
-        stem_scores, hint_weight = np.zeros(stem_slots.max() + 1, np.float32), np.float32([constants.HINT_WEIGHT])
+        stem_scores, hint_weight = (
+            np.zeros(stem_slots.max() + 1, np.float32),
+            np.full(1, constants.HINT_WEIGHT, np.float32),
+        )
         self.average = Parameters(own.ravel(), self._shared_start, self.words.starts, stem_scores, hint_weight)
         self._learned = Parameters(*map(np.copy, self.average))
         shapes = self.average._replace(own=own[:, 0, 0])._asdict()
@@ -151,7 +154,7 @@ def _describe_words(
     labelled = np.isfinite(material.word_scores) & new & settings.word_scores
     pulls = (settings.penalty or 0) * np.maximum(material.counts, 1) ** -0.7
     # Rare words are dropped most, since it is rare words that new text lacks.
-    dropouts = settings.dropout * recipe.dropout / (1 + 1000 * material.counts / material.counts.sum())
+    dropouts = (settings.dropout or 0) * recipe.dropout / (1 + 1000 * material.counts / material.counts.sum())
     return Words(
         bases.ravel(),
         (material.earlier_slots + 1).astype(np.int32),

@@ -47,7 +47,7 @@ def draw_matrices(words: int, size: int, settings: Settings, random: np.random.G
     def draw(task: int) -> None:
         piece = matrices[pieces[task]]
         np.random.Generator(np.random.SFC64(seeds[task])).standard_normal(dtype=np.float32, out=piece)
-        piece *= settings.noise
+        piece *= settings.noise or 0
 
     map_on_threads(draw, range(len(pieces)))
     if settings.start == "identity":

@@ -19,6 +19,7 @@ from cmsm.training.loop import Iteration, Loop, Stage, mean_error
 from cmsm.training.material import Material, gather
 from cmsm.training.memory import check_fits
 from cmsm.training.recipe import complete
+from cmsm.training.teaching import teach
 from cmsm.training.thresholds import learn_thresholds
 
 _MOST_WATCHED_ROWS = 10_000
@@ -49,9 +50,17 @@ def fit(
     if settings.method in RIVAL_METHODS:
         raise CmsmError(f"{settings.method} is a rival, not a matrix model. Run it with `cmsm cv`.")
     earlier = read_model(settings.continue_from) if settings.continue_from else None
-    settings = complete(_shaped_like(earlier, settings) if earlier else settings)
+    settings = _shaped_like(earlier, settings) if earlier else settings
     validation = training.take([]) if validation is None else validation
-    material = gather(settings, training, also, earlier, np.asarray(held_out, np.uint64))
+    held_keys, taught = np.asarray(held_out, np.uint64), None
+    if settings.teacher:
+        alone = replace(settings, teacher=None, unlabelled=None, learning_rate=None, penalty=None, dropout=None)
+        untaught = fit(alone, training, validation, also, held_out=held_keys, iterations=iterations).model
+        taught = teach(settings, untaught, training, validation, held_keys)
+    elif settings.unlabelled:
+        raise CmsmError("unlabelled text needs a teacher to label it. Set teacher too.")
+    settings = complete(replace(settings, trust=taught.trust if taught else None))
+    material = gather(settings, training, also, earlier, taught, held_keys)
     check_fits(settings, material)
 
     count, size = block_shape(settings.m, settings.block)

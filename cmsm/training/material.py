@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_lexicon
-from cmsm.data.tables import read_texts
 from cmsm.errors import CmsmError
 from cmsm.model.lanes import Floats
 from cmsm.model.model import Model
 from cmsm.model.scoring import Scale
 from cmsm.model.vocabulary import Phrases, Vocabulary
 from cmsm.text.scanner import Integers
+from cmsm.training.teaching import Taught
 
 _TAUGHT_WEIGHT = 0.3  # of a phrase that the teacher labelled, beside a real row
 
@@ -38,23 +38,24 @@ class Material:
 
 
 def gather(
-    settings: Settings, training: Dataset, also: Sequence[Dataset], earlier: Model | None, held_out: NDArray[np.uint64]
+    settings: Settings,
+    training: Dataset,
+    also: Sequence[Dataset] = (),
+    earlier: Model | None = None,
+    teaching: Taught | None = None,
+    held_out: ArrayLike = (),
 ) -> Material:
-    """`held_out` has the `Tokens.keys()` of rows that the user's lexicon or unlabelled text must not bring in."""
+    """`held_out` has the `Tokens.keys()` of rows that the user's lexicon must not bring in."""
     labels = _label_scale(training, earlier)
     scale = labels if settings.rescale else Scale()
     real = [training, *(_on_scale(other, labels) for other in also)]
     lexicons = [_on_scale(_lexicon(settings.lexicon, held_out), labels)] if settings.lexicon else []
-    taught = []
-    if settings.teacher:
-        taught_phrases, taught_words = _ask_teacher(settings.teacher, settings.unlabelled, training, held_out)
-        taught, lexicons = [taught_phrases], [*lexicons, taught_words]
-    elif settings.unlabelled:
-        raise CmsmError("unlabelled text needs a teacher to label it. Set teacher too.")
+    lexicons += [teaching.words] if teaching else []
+    taught = [teaching.phrases] if teaching else []
 
     lexicons = [lexicon.take(lexicon.tokens.lengths == 1) for lexicon in lexicons]
     vocabulary = Vocabulary.of(
-        *(rows.tokens for rows in [*real, *taught, *lexicons]), earlier=earlier and earlier.vocabulary
+        *(rows.tokens for rows in [*real, *taught, *lexicons]), earlier=earlier.vocabulary if earlier else None
     )
     phrases = Phrases.join([vocabulary.arrange(rows.tokens) for rows in real + taught])
     if not len(phrases.stream):
@@ -62,15 +63,15 @@ def gather(
     hints = np.array([_scores_by_word(vocabulary, [lexicon], labels.neutral) for lexicon in lexicons]).reshape(
         -1, len(vocabulary)
     )
-    weights = np.concatenate([np.full(len(rows), _TAUGHT_WEIGHT if rows in taught else 1.0) for rows in real + taught])
+    weighted = [(rows, _TAUGHT_WEIGHT if rows in taught else 1.0) for rows in real + taught]
     return Material(
         vocabulary,
         scale,
         phrases,
         targets=scale.standardise(np.concatenate([rows.scores for rows in real + taught])),
-        weights=weights,
+        weights=np.concatenate([np.full(len(rows), weight) for rows, weight in weighted]),
         lengths=np.concatenate([rows.tokens.lengths for rows in real + taught]),
-        counts=sum(_counts(vocabulary, rows) * (_TAUGHT_WEIGHT if rows in taught else 1.0) for rows in real + taught),
+        counts=np.sum([_counts(vocabulary, rows) * weight for rows, weight in weighted], axis=0),
         word_scores=_scores_by_word(vocabulary, real, scale.neutral) / scale.unit,
         hints=np.nansum(hints, axis=0) / np.maximum(np.isfinite(hints).sum(axis=0), 1) / scale.unit,
         earlier=earlier,
@@ -100,7 +101,7 @@ def _on_scale(rows: Dataset, scale: Scale) -> Dataset:
     return moved
 
 
-def _lexicon(name: str, held_out: NDArray[np.uint64]) -> Dataset:
+def _lexicon(name: str, held_out: ArrayLike) -> Dataset:
     lexicon = load_lexicon(name)
     if lexicon.name == "vader":
         # Its many emoticons, such as "(o:" and "d=", would lend their scores to the letters in them.
@@ -109,22 +110,6 @@ def _lexicon(name: str, held_out: NDArray[np.uint64]) -> Dataset:
     if not (lexicon.tokens.lengths == 1).any():
         raise CmsmError(f"The lexicon {name} holds no single words. To train on its phrases, give it as `also`.")
     return lexicon.take(~np.isin(lexicon.tokens.keys(), held_out))
-
-
-def _ask_teacher(
-    model: str, unlabelled: str | None, training: Dataset, held_out: NDArray[np.uint64]
-) -> tuple[Dataset, Dataset]:
-    """The teacher's labels for phrases, and for their words and those of the training rows."""
-    from cmsm.training.teacher import Teacher, generate_phrases
-
-    teacher = Teacher.fit(model, training)
-    texts = read_texts(unlabelled) if unlabelled else generate_phrases(model, training)
-    phrases = Dataset("taught", texts, np.zeros(len(texts)))
-    if unlabelled:
-        phrases = phrases.take(~np.isin(phrases.tokens.keys(), held_out))
-    phrases.scores = teacher.label(phrases.texts)
-    words = Vocabulary.of(training.tokens, phrases.tokens).words
-    return phrases, Dataset("taught words", words, teacher.label(words))
 
 
 def _counts(vocabulary: Vocabulary, rows: Dataset) -> Floats:

@@ -36,7 +36,7 @@ def bytes_needed(settings: Settings, material: Material, m: int) -> int:
     if settings.optimiser != "adagrad":
         # The matrices, a copy of the best, and a row and a column for each token.
         return 4 * count * ((2 + (count > 1)) * words * size**2 + 2 * tokens * size) + 64 * count * tokens
-    own = min(np.count_nonzero(material.counts), MOST_OWN_MATRICES) + (
+    own = min(int(np.count_nonzero(material.counts)), MOST_OWN_MATRICES) + (
         len(material.earlier.blocks) if material.earlier else 0
     )
     # Own matrices as learned, averaged, kept and collected; and on each thread every word's and one text's.

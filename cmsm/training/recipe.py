@@ -55,7 +55,9 @@ def complete(settings: Settings) -> Settings:
     """The settings that will be used: automatic ones filled in, and those that do not apply turned off."""
     size = block_shape(settings.m, settings.block)[1]
     if settings.optimiser == "adagrad":
-        automatic = {"learning_rate": 0.1, "penalty": 0.1, "noise": 0.04 / max(size, 8), "patience": 4}
+        automatic = {"learning_rate": 0.1, "penalty": 0.1, "noise": 0.04 / max(size, 8), "patience": 4, "dropout": 0.3}
+        if settings.teacher:  # plenty of phrases with smooth labels need less restraint
+            automatic |= {"learning_rate": 0.2, "penalty": 0.02, "dropout": 0}
     else:
         automatic = {"learning_rate": 0.001, "penalty": 0.01, "noise": 0.01, "patience": 0}
         settings = replace(settings, sharing=False, stems=False, dropout=0, averaging=0)

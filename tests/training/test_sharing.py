@@ -14,7 +14,7 @@ def test_a_tiny_step_follows_the_finite_difference_gradient():
     text = "not lovely , very very lovelier . " * 2 + "bad not bad . lovely . " * 4
     rows = Dataset("one", [text], [0.3])
     settings = complete(Settings(m=8, penalty=0, dropout=0, noise=0.1, loss="squared", rescale=False))
-    material = gather(settings, rows, [], None, np.empty(0, np.uint64))
+    material = gather(settings, rows)
     random = np.random.default_rng(0)
     (learner,) = adagrad.start_learners(material, settings, 8, [random])
     count, phrases = len(material.vocabulary), material.phrases

@@ -1,0 +1,125 @@
+"""The accuracy table of docs/quality.md, from runs that are made unless the store has them.
+
+`python -m benchmarks.quality [EXPERIMENT...]`, with SST, MPQA, EmoBank and IMDB in the folder `CMSM_DATA`.
+"""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from benchmarks.timing import print_table
+from cmsm.config import DataSettings, Settings
+from cmsm.data.dataset import Dataset
+from cmsm.data.sources import load_dataset
+from cmsm.data.splits import make_fold
+from cmsm.errors import CmsmError
+from cmsm.experiments.cv import MODEL_FILE
+from cmsm.experiments.fold import run_fold
+from cmsm.experiments.metrics import nearest_levels, pearson
+from cmsm.experiments.results import cv_runs, read_results
+from cmsm.experiments.sweep import run_sweep
+from cmsm.model.file import read_model
+from cmsm.reports.significance import corrected_t_test
+from cmsm.text.tokens import tokenise
+from cmsm.tracking.queries import fetched
+from cmsm.tracking.store import Store, open_store
+from cmsm.training.fit import fit
+
+SST_NEUTRAL = 2
+ORDERED = ["very good", "good", "not good", "not bad", "bad", "very bad"]
+
+
+def shown(values: Any, percent: bool = False) -> str:
+    """The mean over seeds and the half-width of its 95% interval."""
+    factor, digits = (100, 1) if percent else (1, 3)
+    summary = corrected_t_test(factor * np.asarray(values, float), 0)
+    return f"{summary.mean:.{digits}f}" + (f" ± {summary.margin:.{digits}f}" if summary.pairs > 1 else "")
+
+
+def measures(store: Store, cell: pd.DataFrame, imdb: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    run, folds = cell.iloc[0], read_results(store, cell, "folds")
+    repeats = [rows for _, rows in read_results(store, cell, "predictions").groupby("repeat")]
+    if run.data_name == "mpqa":
+        rounded = [nearest_levels(rows.predicted.to_numpy(), np.unique(rows.label)) - rows.label for rows in repeats]
+        yield "MPQA, MAE rounded to a level", shown([errors.abs().mean() for errors in rounded])
+    elif run.data_name == "sst":
+        yield "SST-5, %", shown(folds.get("test_accuracy_classified", folds.test_accuracy), percent=True)
+        polar = [rows[rows.label != SST_NEUTRAL] for rows in repeats]
+        yield (
+            "SST-2, %",
+            shown([polarity_accuracy(rows.predicted, rows.label > SST_NEUTRAL) for rows in polar], percent=True),
+        )
+        if run.method == "adaptive":
+            yield "IMDB, trained on SST, %", shown([imdb_accuracy(store, fold, imdb) for fold in folds.run_id], True)
+        elif run.method == "vader":
+            vader = SentimentIntensityAnalyzer()
+            scores = imdb.text.map(lambda text: vader.polarity_scores(text)["compound"])
+            yield "IMDB, trained on SST, %", shown([polarity_accuracy(scores, imdb.rating > 5, neutral=0)], True)
+    else:
+        name = f"{run.data_name.upper()} `{run.split}`, r"
+        yield name, shown([pearson(rows.label, rows.predicted) for rows in repeats])
+
+
+def polarity_accuracy(scores: Any, positive: Any, neutral: float = SST_NEUTRAL) -> float:
+    """A score at neutral counts as a coin toss."""
+    return float(np.where(scores == neutral, 0.5, (scores > neutral) == positive).mean())
+
+
+def imdb_accuracy(store: Store, fold_run: str, imdb: pd.DataFrame) -> float:
+    with fetched(store, fold_run, MODEL_FILE) as path:
+        return polarity_accuracy(read_model(path).score(imdb.text), imdb.rating > 5)
+
+
+def accuracy_table(store: Store, experiments: Sequence[str], folder: Path) -> None:
+    reviews = pd.read_json(folder / "reviews" / "imdb.jsonl.gz", lines=True)
+    table: dict[str, dict[str, str]] = {}
+    for experiment in experiments:
+        if run_sweep(store, experiment).failed:
+            raise CmsmError(f"Folds of {experiment} failed; `cmsm sweep {experiment}` shows why.")
+        cells = cv_runs(store, experiment)
+        for row, label in cells.label.items():
+            for measure, figure in measures(store, cells.loc[[row]], reviews[reviews.split == "test"]):
+                table.setdefault(measure, {})[label] = figure
+    labels = sorted({label for row in table.values() for label in row})
+    print_table(
+        ["Data, measure", *labels], ([name, *(row.get(label, "") for label in labels)] for name, row in table.items())
+    )
+
+
+def emobank_rows(folder: Path) -> Iterator[list[str]]:
+    data = DataSettings(data=str(folder / "emobank.csv"), score_column="V", split="own")
+    rows = load_dataset(data)
+    for method in ("adaptive", "tfidf-ridge"):
+        metrics = run_fold(Settings.for_method(method=method), rows, make_fold(rows, data)).metrics
+        yield [method, f"{metrics['test_pearson']:.3f}", f"{metrics['test_mae']:.3f}"]
+
+
+def held_out_order() -> list[str]:
+    held_out = tokenise([phrase for phrase in ORDERED if " " in phrase]).keys()
+
+    def without_them(rows: Dataset) -> Dataset:
+        return rows.take(~np.isin(rows.tokens.keys(), held_out))
+
+    nma, sst = (load_dataset(DataSettings(data=name)) for name in ("scl-nma", "sst"))
+    fold, sst_training = make_fold(nma, DataSettings()), sst.take(make_fold(sst, DataSettings()).train)
+    training, validation = (without_them(nma.take(rows)) for rows in (fold.train, fold.validation))
+    model = fit(Settings(), training, validation, [without_them(sst_training)]).model
+    return [f"{score:.2f}" for score in model.score(ORDERED)]
+
+
+if __name__ == "__main__":
+    try:
+        data_folder = Path(os.environ.get("CMSM_DATA", ""))
+        if not (data_folder / "emobank.csv").exists() or not (data_folder / "reviews" / "imdb.jsonl.gz").exists():
+            raise CmsmError("Set CMSM_DATA to a folder with emobank.csv and reviews/imdb.jsonl.gz (docs/quality.md).")
+        accuracy_table(open_store(), sys.argv[1:] or ["quality", "quality-teacher"], data_folder)
+        print_table(["EmoBank test", "r", "MAE"], emobank_rows(data_folder))
+        print_table(["Trained on SCL-NMA and SST", *ORDERED], [["with the four phrases held out", *held_out_order()]])
+    except CmsmError as error:
+        sys.exit(str(error))
