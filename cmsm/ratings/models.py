@@ -15,7 +15,8 @@ from cmsm.ratings.settings import ModelSettings
 
 WITHOUT_PENALTY = ("uniform", "mean", "intersective", "disjunctive", "differences", "ratios")
 WITHOUT_COUNTS = ("differences", "ratios")
-# Where the search for each penalty begins.
+# Where the search for each penalty begins, given so many pairs. Fewer need less, so their search begins lower.
+LARGE_TABLE = 10_000
 PENALTIES = {
     **{"average": 30.0, "product": 40.0, "concatenation": 30.0, "matrix-vector": 50.0},
     **{"rnn": 60.0, "linear-mvr": 60.0, "mv-rnn": 100.0, "matrix": 10.0},
@@ -59,7 +60,7 @@ def fit(name: str, pairs: Pairs, settings: ModelSettings) -> tuple[Predictor, fl
 
     # The products are too small to gain from threads, and results then don't depend on the number of cores.
     with threadpool_limits(1):
-        penalty = best_penalty(inner_kl, PENALTIES[name])
+        penalty = best_penalty(inner_kl, PENALTIES[name] * min(1, len(pairs.adverb) / LARGE_TABLE) ** 0.5)
         return fit_with(pairs, settings, penalty), penalty
 
 
