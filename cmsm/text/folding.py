@@ -1,5 +1,6 @@
 """Texts to the bytes that the scanner reads. All that the tokeniser knows about Unicode is here."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -11,6 +12,7 @@ from cmsm.errors import CmsmError
 MAX_TEXT_LENGTH = 10_000_000
 TEXTS_PER_BATCH = 2048
 
+_ENTITY = re.compile(r"&#?\w{1,8};")  # html.unescape alone would also find one in "this&nothing"
 # Only for speed: ASCII and the commonest alphabets need no look-up.
 _UNUSUAL = re.compile("[^\x00-\x7fà-öø-ʯά-ώа-џא-תء-يँ-ॣ가-힣]")
 # Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han), where each character is a token.
@@ -43,6 +45,8 @@ def _replacement(character: str) -> str:
 
 def fold(text: str) -> str:
     """One spelling for each case and composition, with emoji set apart and punctuation made ASCII."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda match: html.unescape(match[0]), text)
     # NFKC would turn the accent that people type for an apostrophe into a space.
     folded = unicodedata.normalize("NFKC", text.replace("´", "'")).casefold()
     return _UNUSUAL.sub(lambda match: _replacement(match[0]), folded)
@@ -75,6 +79,6 @@ def pack(texts: list[str], first_item: int = 0) -> bytes:
                 raise CmsmError(f"Item {place} has {len(text):,} characters; the limit is {MAX_TEXT_LENGTH:,}.")
     if "\0" in joined:
         texts = [text.replace("\0", " ") for text in texts]
-    if not joined.isascii():
-        texts = [text if text.isascii() else fold(text) for text in texts]
+    if not joined.isascii() or "&" in joined:
+        texts = [text if text.isascii() and "&" not in text else fold(text) for text in texts]
     return "\0".join([*texts, ""]).encode()

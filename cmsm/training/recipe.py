@@ -49,13 +49,16 @@ MOST_OWN_MATRICES = 5000
 STEM_LETTERS = 5
 HINT_WEIGHT = 0.7
 SHARED_NOISE = 0.1
+_DOCUMENT_TOKENS = 40
 
 
-def complete(settings: Settings) -> Settings:
+def complete(settings: Settings, mean_tokens: float) -> Settings:
     """The settings that will be used: automatic ones filled in, and those that do not apply turned off."""
     size = block_shape(settings.m, settings.block)[1]
     if settings.optimiser == "adagrad":
         automatic = {"learning_rate": 0.1, "penalty": 0.1, "noise": 0.04 / max(size, 8), "patience": 4, "dropout": 0.3}
+        if mean_tokens > _DOCUMENT_TOKENS:  # each word gets a small share of the error, and has many stand-ins
+            automatic |= {"learning_rate": 0.15, "penalty": 0.03, "dropout": 0.55}
         if settings.teacher:  # plenty of phrases with smooth labels need less restraint
             automatic |= {"learning_rate": 0.2, "penalty": 0.02, "dropout": 0}
     else:

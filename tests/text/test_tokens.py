@@ -49,7 +49,7 @@ def spelt(text):
             "does not work",
             ["doesn't work", "does n't work", "Does NOT work", "doesn’t work", "doesnt work", "DOESN´T WORK"],
         ),
-        ("can not", ["can't", "ca n't", "cannot", "can not"]),
+        ("can not", ["can't", "can&#39;t", "can&nbsp;not", "ca n't", "cannot", "can not"]),
         ("will not", ["won't", "wo n't"]),
         ("it s good", ["it's good", "it 's good", "`` it’s good ''", '"it\'s" “good”']),
         ("good !", ["good!", "GOOOOOD!!!", "good !"]),
