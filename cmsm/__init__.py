@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "ratings":
+            return import_module("cmsm.ratings")
         if name not in _HOMES:
             raise AttributeError(f"module 'cmsm' has no attribute {name!r}")
         globals()[name] = getattr(import_module(_HOMES[name]), name)
@@ -29,4 +31,4 @@ else:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, "ratings", "__version__"]
