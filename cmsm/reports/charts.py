@@ -1,5 +1,6 @@
 """The charts of a report. Each takes frames of results and gives a figure."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,7 +45,8 @@ def dimensions(lines: Mapping[str, pd.DataFrame], published: pd.DataFrame | None
     sizes = sorted({int(m) for runs in lines.values() for m in runs["m"]})
     for axes, (metric, axis_name) in zip(panels, _AXIS_NAMES.items(), strict=True):
         for label, unsorted in lines.items():
-            runs = unsorted.sort_values("m")
+            # Of runs that differ only in their repeats, the longest.
+            runs = unsorted.sort_values(["m", "finished"]).drop_duplicates("m", keep="last")
             m, mean, spread = (runs[column].to_numpy(float) for column in ("m", metric, f"{metric}_sd"))
             (line,) = axes.plot(m, mean, marker="o", markersize=4, label=plain(label))
             axes.fill_between(m, mean - spread, mean + spread, color=line.get_color(), alpha=0.15, linewidth=0)
@@ -67,7 +69,7 @@ def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
         by_step = curve.groupby(["stage", "iteration"], sort=False)
         medians, folds = by_step[["train_loss", "validation_loss"]].median(), by_step.size()
         draw_losses(axes, medians[2 * folds >= folds.max()].reset_index())
-        axes.set_title(plain(label).replace(" ", "\n", len(label) > 36), fontsize=9)
+        axes.set_title(textwrap.fill(plain(label), 36, break_long_words=False), fontsize=9)
         axes.legend(frameon=False, fontsize=8, loc="best")
     for axes in panels[len(curves) :]:
         axes.remove()

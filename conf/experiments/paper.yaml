@@ -34,7 +34,7 @@ grids:
     max_iter: 200
     repeats: 10
     probes: *phrases
-  - {name: mpqa-m50, data: mpqa, method: gradual, m: [50], learning_rate: 0.01, max_iter: 200}
+  - {name: mpqa-m50, data: mpqa, method: gradual, m: [50], learning_rate: 0.01, max_iter: 200, probes: *phrases}
 
   # Section 4.2, where the presets hold the paper's settings. Its row for m=200 is Table 5's.
   - {name: table5, data: scl-opp, split: phrases, method: [gradual, random-init], m: 200, repeats: 10}

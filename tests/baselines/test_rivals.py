@@ -84,3 +84,11 @@ def test_ologreg_refuses_sizes_that_cannot_work():
     wide = Dataset("wide", [f"word{number}" for number in range(30_000)], np.arange(30_000) % 3)
     with pytest.raises(CmsmError, match=r"m=999 needs .* GB"):
         fit_rival(Settings.for_method(method="ologreg", m=999), wide, validation)
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize(("method", "limit"), [("svr", "ROWS_PER_PART"), ("embeddings", "MOST_ROWS")])
+def test_kernel_rivals_still_learn_when_there_are_too_many_rows_for_one_fit(method, limit, monkeypatch):
+    monkeypatch.setattr(f"cmsm.baselines.{method}.{limit}", 30)
+    training, validation, test = parts()
+    assert error(fitted(method, training, validation), test) < np.abs(test.scores).mean() / 2
