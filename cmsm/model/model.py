@@ -42,6 +42,9 @@ class Model:
     def __repr__(self) -> str:
         return f"<cmsm.Model m={self.m}, {len(self.vocabulary):,} words>"
 
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_weights"}  # a second copy of `blocks`
+
     @property
     def words(self) -> list[str]:
         return self.vocabulary.words

@@ -64,7 +64,8 @@ class Descent:
     """W <- W - rate * (gradient + penalty * W), on all phrases at once or after each.
 
     The true matrices are `gain * matrices`, so that decay costs one multiplication and an iteration touches the
-    inside of only those words that stand in the middle of a phrase.
+    inside of only those words that stand in the middle of a phrase. The insides of the others lie idle until the
+    stage ends, with a gain of their own.
     """
 
     def __init__(self, matrices: Floats, settings: Settings, random: np.random.Generator) -> None:
@@ -74,14 +75,15 @@ class Descent:
         self._random = random
         self._rate = settings.learning_rate
         self._decay = 1 - settings.learning_rate * settings.penalty
-        self._gain = 1.0
 
     def begin(self, lesson: Lesson) -> None:
         size = self.matrices.shape[1]
         self._lesson = lesson
         self._gradient = Gradient(lesson.phrases, size)
         self._validation = Gradient(lesson.validation, size)
-        self._kept_middles = np.empty((len(self._gradient.middle_words), size, size), np.float32)
+        self._middles = np.union1d(self._gradient.middle_words, self._validation.middle_words)
+        self._kept_middles = np.empty((len(self._middles), size, size), np.float32)
+        self._gain = self._idle_gain = 1.0
         self._scores = self._gradient.scores(self.matrices)
 
     def step(self) -> None:
@@ -91,44 +93,44 @@ class Descent:
             self.matrices[:, 0] *= self._decay
             self.matrices[:, 1:, -1] *= self._decay
         else:
-            self._gain *= self._decay
+            self._gain, self._idle_gain = self._gain * self._decay, self._idle_gain * self._decay
+        if not _SMALLEST_GAIN < abs(self._gain) < 1 / _SMALLEST_GAIN:
+            self._write(self.matrices[self._middles], self._edges(), self._gain)
+            self._gain = 1.0
         if self._settings.optimiser == "batch":
             errors = np.clip(self._scores - lesson.targets, -clip, clip)
-            self._gradient.add_to(self.matrices, errors * np.divide(-rate, self._gain))
+            self._gradient.add_to(self.matrices, errors * (-rate / self._gain))
         else:
             order = self._random.permutation(len(lesson.targets))
             shuffled, size = lesson.phrases.take(order), size_of(self.matrices.shape[1])
             flat, targets = self.matrices.reshape(-1), lesson.targets[order]
             descend_text_by_text(flat, size, self._gain, shuffled.stream, shuffled.starts, targets, rate, clip)
-        if abs(self._gain) < _SMALLEST_GAIN:
-            self._spend_gain()
         self._scores = self._gradient.scores(self.matrices, self._gain)
 
     def products(self) -> tuple[Floats, Floats]:
         return self._scores[self._lesson.watched], self._validation.scores(self.matrices, self._gain, False)
 
     def keep(self) -> None:
-        middles, kept = self._gradient.middle_words, self._kept_middles
+        middles, kept = self._middles, self._kept_middles
         pieces = _pieces(len(middles), self.matrices.shape[1])
         map_on_threads(lambda piece: self.matrices.take(middles[piece], 0, kept[piece], "clip"), pieces)
-        self._kept_edges = self.matrices[:, 0].copy(), self.matrices[:, :, -1].copy()
-        self._kept_gain = self._gain
+        self._kept_edges, self._kept_gains = self._edges(), (self._gain, self._idle_gain)
 
     def end(self) -> None:
-        self._gain = self._kept_gain
-        self.matrices[self._gradient.middle_words] = self._kept_middles
-        self.matrices[:, 0], self.matrices[:, :, -1] = self._kept_edges
-        self._spend_gain()
+        (gain, idle_gain), matrices = self._kept_gains, self.matrices
+        if idle_gain != 1:
+            map_on_threads(lambda piece: _scale(matrices[piece], idle_gain), _pieces(*matrices.shape[:2]))
+        self._write(self._kept_middles, self._kept_edges, gain)
         del self._gradient, self._validation, self._kept_middles
 
-    def _spend_gain(self) -> None:
-        """Multiply the gain into the matrices, leaving the kept iterate what it was."""
-        gain, self._gain = self._gain, 1.0
-        if gain != 1:
-            map_on_threads(lambda piece: np.multiply(self.matrices[piece], gain, self.matrices[piece]), self._all())
-            self._kept_gain /= gain
-            for kept in (self._kept_middles, *self._kept_edges):
-                kept *= gain
+    def _edges(self) -> tuple[Floats, Floats]:
+        return self.matrices[:, 0].copy(), self.matrices[:, :, -1].copy()
 
-    def _all(self) -> list[slice]:
-        return _pieces(*self.matrices.shape[:2])
+    def _write(self, middles: Floats, edges: tuple[Floats, Floats], gain: float) -> None:
+        self.matrices[self._middles] = _scale(middles, gain)
+        self.matrices[:, 0], self.matrices[:, :, -1] = (_scale(edge, gain) for edge in edges)
+
+
+def _scale(entries: Floats, gain: float) -> Floats:
+    with np.errstate(all="ignore"):  # what a diverged stage left here is about to be overwritten
+        return np.multiply(entries, gain, out=entries)

@@ -19,7 +19,7 @@ from cmsm.text.folding import as_list
 from cmsm.training.fit import fit, refit
 
 Scored = tuple[Iterable[str], ArrayLike]
-_FEWEST_ROWS_TO_SET_ASIDE = 30
+_FEWEST_TEXTS_TO_SET_ASIDE = 100  # a tenth of fewer would stop the training at random
 
 
 class CMSMRegressor(RegressorMixin, BaseEstimator):
@@ -78,7 +78,7 @@ class CMSMRegressor(RegressorMixin, BaseEstimator):
         settings = self._settings()
         everything = training = _dataset("training", X, y)
         held = None if validation is None else _dataset("validation", *validation)
-        if held is None and settings.early_stopping and len(training) >= _FEWEST_ROWS_TO_SET_ASIDE:
+        if held is None and settings.early_stopping and training.groups.max() + 1 >= _FEWEST_TEXTS_TO_SET_ASIDE:
             training, held = map(everything.take, set_aside(everything, settings.seed))
         elif held is not None and self.final_fit:
             everything = Dataset("all", training.texts + held.texts, np.concatenate([training.scores, held.scores]))

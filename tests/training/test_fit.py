@@ -105,6 +105,19 @@ def test_a_diverging_stage_keeps_its_best_finite_iterate(chosen, early_stopping)
     assert fitted.validation_mae == pytest.approx(last.iterations[last.best_iteration].validation_loss, abs=1e-3)
 
 
+def test_decay_that_wipes_the_matrices_out_loses_no_iterate():
+    wiped, start = (train(method="random-init", m=3, learning_rate=rate, max_iter=2) for rate in (100, 1e-12))
+    assert wiped.stages[0].diverged and wiped.stages[0].best_iteration == 0
+    np.testing.assert_allclose(wiped.model.blocks, start.model.blocks, atol=1e-7)
+
+
+def test_the_estimator_fits_a_few_texts_however_often_they_repeat():
+    texts, stars = ["good", "bad", "very good", "very bad", "not good", "not bad"], [4, 2, 5, 1, 2, 3]
+    np.testing.assert_allclose(
+        cmsm.CMSMRegressor(m=8, random_state=0).fit(texts * 30, stars * 30).predict(texts), stars, atol=0.35
+    )
+
+
 def test_a_stage_ends_at_its_best_iteration_or_without_early_stopping_at_its_last():
     fitted = train()
     losses = [iteration.validation_loss for iteration in fitted.stages[0].iterations]
