@@ -11,16 +11,6 @@ from cmsm.errors import CmsmError, suggestion
 from cmsm.startup import collect_garbage_rarely
 
 _COMMANDS = "train cv sweep tune promote score explain evaluate serve ui report ratings"
-_SWITCH_VALUES = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
 # Libraries whose errors are about a server or a database, which users can mend.
 _SERVICE_LIBRARIES = {"mlflow", "sqlalchemy", "sqlite3", "psycopg", "distributed"}
 
@@ -79,16 +69,17 @@ def _explanation(error: Exception) -> str | None:
 
 def _without_switch_values(command: click.Command, args: list[str]) -> list[str]:
     """MLflow passes `-P rescale=false` as `--rescale false`, which here is spelt `--no-rescale`."""
+    from cmsm.config import Rule
+
     if isinstance(command, click.Group) and args and args[0] in command.commands:
         return [args[0], *_without_switch_values(command.commands[args[0]], args[1:])]
     switches = {p.opts[0]: p for p in command.params if isinstance(p, click.Option) and p.is_bool_flag}
     kept: list[str] = []
     for word in args:
         switch = switches.get(kept[-1].replace("_", "-")) if kept else None
-        value = _SWITCH_VALUES.get(word.lower())
-        if switch is None or value is None:
+        if switch is None or word.startswith("--"):
             kept.append(word)
-        elif not value:
+        elif not Rule(bool, "").check(kept[-1].removeprefix("--"), word):
             kept[-1:] = switch.secondary_opts
     return kept
 

@@ -40,10 +40,15 @@ def print_caveats(run: Mapping[str, Any]) -> None:
     if run.get("diverged"):
         folds = f"{run['folds_diverged']:.0f} of the folds diverged. " if "folds_diverged" in run else ""
         click.echo(f"Warning: {folds}{run['diverged']}", err=True)
-    if run.get("excluded_rows"):
+    elif run.get("iterations") == 0:
         click.echo(
-            f"Left out {run['excluded_rows']:.0f} test and validation rows that the earlier model had seen.", err=True
+            "Warning: no iteration beat the start on the validation rows, so the start was kept. "
+            "Try more rows, --patience 0 or another --learning-rate.",
+            err=True,
         )
+    if run.get("excluded_rows"):
+        count = f"{run['excluded_rows']:.0f} test and validation rows{' a fold' if 'folds_planned' in run else ''}"
+        click.echo(f"Left out {count} that the earlier model had seen.", err=True)
     if run.get("outside_resources"):
         click.echo(f"These figures use outside resources: {run['outside_resources'].replace(',', ', ')}.", err=True)
     if run.get("data_name") == "starter":

@@ -1,15 +1,14 @@
 """Which run is the best: among runs judged on the same rows, in a study, or in a sweep."""
 
 from collections.abc import Iterable
-from typing import Any
+from pathlib import Path
 
 from cmsm.baselines.rivals import RIVALS
 from cmsm.errors import CmsmError, suggestion
 from cmsm.experiments.results import cv_runs
-from cmsm.tracking.queries import find_rows
+from cmsm.tracking.queries import Row, find_rows
 from cmsm.tracking.store import Store
 
-Row = dict[str, Any]  # a run, as `find_rows` gives it
 JUDGED_ON = ("data_digest", "validation_digest")
 
 
@@ -38,6 +37,8 @@ def study_runs(store: Store, name: str) -> list[Row]:
 
 def sweep_runs(store: Store, name: str) -> list[Row]:
     """The cells whose folds all finished. A sweep that has not ended has no winner yet."""
+    if name.lower().endswith((".yaml", ".yml")):  # as `cmsm sweep` was given it
+        name = Path(name).stem
     _check_known("sweep", name, {row["experiment"] for row in find_rows(store, "sweep")})
     cells = cv_runs(store, name)
     if missing := cells.attrs["missing"]:
@@ -60,9 +61,12 @@ def _eligible(rows: Iterable[Row]) -> list[Row]:
 
 
 def comparable_groups(rows: list[Row]) -> list[list[Row]]:
-    """Runs that were judged on the same rows of the same data, best first. A tie goes to the earlier run."""
+    """Runs that were judged on the same rows of the same data, best first.
+
+    A tie goes to a run that went on to a final fit, and then to the earlier run.
+    """
     groups: dict[tuple[str | None, ...], list[Row]] = {}
-    for row in sorted(rows, key=lambda row: (row["validation_mae"], row["start_time"])):
+    for row in sorted(rows, key=lambda row: (row["validation_mae"], not row.get("final_fit"), row["start_time"])):
         groups.setdefault(judged_on(row), []).append(row)
     return sorted(groups.values(), key=lambda group: -max(row["start_time"] for row in group))
 

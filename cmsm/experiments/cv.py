@@ -9,7 +9,6 @@ from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import product
-from typing import Any
 
 from cmsm.config import DataSettings, RunSettings
 from cmsm.data.splits import fold_count, make_fold, split_name
@@ -21,15 +20,13 @@ from cmsm.experiments.plans import Plan
 from cmsm.experiments.summaries import fold_tables, mean_curves, shared_params, summary_metrics
 from cmsm.passwords import hide_passwords
 from cmsm.progress import progress_bar
-from cmsm.tracking.queries import as_row, find_rows, read_json
+from cmsm.tracking.queries import Row, as_row, find_rows, read_json
 from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, is_under_mlflow_run, open_run, record_run, to_json
+from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store, is_alive
 from cmsm.workers import Parcel, Workers, completed, open_workers
 
 OUTCOME_FILE = "fold.json"
-MODEL_FILE = "model.cmsm"
-
-Row = dict[str, Any]  # a run, as `find_rows` gives it
 
 
 class CrossValidation:

@@ -70,6 +70,8 @@ def _axes(grid: Mapping[str, Any]) -> dict[str, list[Any]]:
 
 def _plans_of(grid: Mapping[str, Any]) -> Iterator[Plan]:
     for name, value in grid.items():
+        if name in ("jobs", "scheduler"):
+            raise CmsmError(f"{name} is no part of an experiment. Give it as --{name}.")
         if name not in (*_SETTINGS, *_WHOLE_GRID):
             raise CmsmError(f"Unknown setting {name!r}. {suggestion(name, (*_SETTINGS, *_WHOLE_GRID, 'grids'))}")
         if value == [] and name in _axes(grid):

@@ -9,14 +9,14 @@ from cmsm.baselines.rivals import RIVALS
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
-from cmsm.experiments.candidates import JUDGED_ON, Row, ambiguity, comparable_groups, judged_on
+from cmsm.experiments.candidates import JUDGED_ON, ambiguity, comparable_groups, judged_on
 from cmsm.experiments.metrics import mean_error
 from cmsm.experiments.results import chosen_settings
 from cmsm.experiments.train import train
 from cmsm.progress import say
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.model_uris import fetch_model, logged_model_id
-from cmsm.tracking.queries import as_row, find_rows
+from cmsm.tracking.queries import Row, as_row, find_rows
 from cmsm.tracking.registry import Version, crown, find_champion, register, versions
 from cmsm.tracking.store import Store
 
@@ -102,15 +102,18 @@ def _logged_errors(challenger: Row, champion: Version) -> tuple[float, float, st
 
 def _score_both(store: Store, challenger: Row, champion: Version, data: DataSettings) -> tuple[float, float, str]:
     dataset = load_dataset(data)
+    rows = "rows"
+    if dataset.parts:  # a data set's own test rows choose no model
+        dataset, rows = dataset.take(np.setdiff1d(np.arange(len(dataset)), dataset.parts.test)), "train and dev rows"
     models = [fetch_model(f"models:/{_model_of(store, challenger)[1]}", store), fetch_model(champion.uri, store)]
     fresh = dataset.take(~np.isin(dataset.tokens.keys(), np.concatenate([model.trained_on for model in models])))
     if not len(fresh):
         raise CmsmError(
-            f"Between them, the two models trained on every row of {dataset.name}. Give other --data, or promote "
+            f"Between them, the two models trained on all {rows} of {dataset.name}. Give other --data, or promote "
             f"the challenger outright with --run {challenger['run_id']}"
         )
     ours, theirs = (mean_error(fresh.scores, model.score_tokens(fresh.tokens)) for model in models)
-    where = f"the {len(fresh):,} of {len(dataset):,} rows of {dataset.name} that neither trained on"
+    where = f"the {len(fresh):,} of {len(dataset):,} {rows} of {dataset.name} that neither trained on"
     if stopped := np.isin(fresh.tokens.keys(), np.concatenate([model.stopped_on for model in models])).sum():
         where += f" ({stopped:,} of them chose where a training stopped)"
     return ours, theirs, where

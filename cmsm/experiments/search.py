@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 import optuna
@@ -88,7 +89,7 @@ def tune(store: Store, chosen: Mapping[str, Any], workers: Workers) -> Tuned:
             except BaseException:
                 with suppress(Exception):  # if the storage itself failed, the first error says why
                     requeue_running(study, storage)
-                say(f"The study keeps its finished trials. Resume it with --study {name}")
+                say(f"The study keeps its finished trials. Resume it with --study {quote(name)}")
                 raise
             return _conclude(store, run, tags, runner)
 
@@ -120,10 +121,12 @@ def _target(study: optuna.Study, search: SearchSettings) -> float:
 
 
 def _tags(study: optuna.Study, plan: Plan, data: SearchData) -> dict[str, str]:
+    # Rows that an earlier model has seen judge no trial, so that model is part of what the search was judged on.
+    earlier = [plan.digests["others"]] if plan.settings.continue_from else []
     return {
         "study": study.study_name,
         "study_id": study.user_attrs[PLAN]["id"],
-        "validation_digest": digest_of([fold.test.tolist() for fold in data.folds]),
+        "validation_digest": digest_of([fold.test.tolist() for fold in data.folds], *earlier),
         **common_tags(data.inputs, plan.settings),
     }
 

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
 from optuna.storages.journal import JournalFileBackend
 from optuna.storages.journal._file import BaseJournalFileLock
-from sqlalchemy import NullPool, create_engine, inspect, make_url, text
+from sqlalchemy import NullPool, create_engine, inspect, text
 
 from cmsm.errors import CmsmError
 from cmsm.files import cache_folder
@@ -30,7 +30,7 @@ def study_storage(store: Store, name: str, uri: str | None) -> Iterator[BaseStor
 
 
 def study_file(store: Store, name: str, ending: str) -> Path:
-    home = Path(make_url(store.uri).database or "").parent if store.uri.startswith("sqlite") else Path.cwd()
+    home = store.file.parent if store.file else Path.cwd()
     return home / "studies" / f"{quote(name, safe='')}{ending}"
 
 

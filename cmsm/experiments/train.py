@@ -55,7 +55,7 @@ def train(
     if settings.method in RIVALS and (out or final_fit):
         raise CmsmError(f"{settings.method} is a rival, which makes no model file. Leave out --out and --final-fit.")
     if out:
-        _check_writable(out, data)
+        _check_writable(out, store, data, settings)
     inputs = load_inputs(data)
     dataset, fold = inputs.dataset, make_fold(inputs.dataset, data)
     name = f"{run_name(inputs, data, settings)} fold={data.fold}{' final' if final_fit else ''}"
@@ -75,12 +75,12 @@ def train(
         if result.fit and final_fit:
             model = refit(result.fit, dataset, inputs.also).model
             run.log(tags={"mlflow.note.content": FINAL_FIT_NOTE})
+        if model and out:  # first, so that a store which fails now does not cost the model
+            save_model(model, out)
         with run.artifacts() as folder:
             _write_artifacts(folder, dataset, {**params, **result.params}, settings, result)
         if model:
             log_model(store.client, run.id, model)
-            if out:
-                save_model(model, out)
         wall = {"wall_seconds": time.perf_counter() - started}
         run.log(metrics=wall)
     return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, {**tags, **result.tags}, model)
@@ -115,16 +115,21 @@ class _LiveCurves:
         self._sent_at = time.monotonic()
 
 
-def _check_writable(out: str | os.PathLike[str], data: DataSettings) -> None:
+def _check_writable(out: str | os.PathLike[str], store: Store, data: DataSettings, settings: Settings) -> None:
     """Before the training, not after it."""
     path = Path(out).absolute()
     folder = next(parent for parent in path.parents if parent.exists())
-    if path.is_dir():
+    if path.is_dir() or os.fspath(out).endswith(os.sep):
         raise CmsmError(f"Cannot write {out}: it is a folder. Name a file, such as {Path(out, 'model.cmsm')}.")
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise CmsmError(f"Cannot write {out}: {folder} is not a folder that you can write to.")
-    if path.resolve() in (Path(source).resolve() for source in (data.data, *data.also)):
-        raise CmsmError(f"--out {out} would overwrite the data. Name another file.")
+    needed = {
+        "the data": (data.data, *data.also, settings.lexicon, settings.unlabelled),
+        "the tracking store": (store.file,),
+    }
+    for what, sources in needed.items():
+        if path.exists() and path.resolve() in (Path(source).expanduser().resolve() for source in sources if source):
+            raise CmsmError(f"--out {out} would overwrite {what}. Name another file.")
 
 
 def _write_artifacts(

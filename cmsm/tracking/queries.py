@@ -18,6 +18,8 @@ from cmsm.tracking.store import TAG_PREFIX, Store
 
 COLUMNS = ["run_id", "name", "status", "start_time", "parent_id", "artifact_uri"]
 
+Row = dict[str, Any]  # a run, as `find_rows` gives it
+
 
 def find_runs(
     store: Store, kind: str | None = None, tags: Mapping[str, str] | None = None, status: str | None = None
@@ -29,13 +31,13 @@ def find_runs(
 
 def find_rows(
     store: Store, kind: str | None = None, tags: Mapping[str, str] | None = None, status: str | None = None
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """The rows of `find_runs`, where a whole number stays one and an absent value is absent."""
     wanted = {**({"kind": kind} if kind else {}), **(tags or {})}
     return [as_row(run) for run in store.search(wanted, status) if f"{TAG_PREFIX}kind" in run.data.tags]
 
 
-def as_row(run: Run) -> dict[str, Any]:
+def as_row(run: Run) -> Row:
     info = run.info
     tags = {name[len(TAG_PREFIX) :]: value for name, value in run.data.tags.items() if name.startswith(TAG_PREFIX)}
     if int(tags.get("schema", SCHEMA)) > SCHEMA:

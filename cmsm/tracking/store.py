@@ -42,6 +42,13 @@ class Store:
         return hide_passwords(self.uri)
 
     @property
+    def file(self) -> Path | None:
+        """The database, if it is a file."""
+        from sqlalchemy import make_url
+
+        return Path(make_url(self.uri).database or "") if self.uri.startswith("sqlite") else None
+
+    @property
     def ui_command(self) -> str:
         """How to see the runs: a command, or a server's address."""
         return self.shown_uri if is_server(self.uri) else "cmsm ui"
@@ -86,7 +93,11 @@ def tracking_uri() -> str:
     """`MLFLOW_TRACKING_URI`, else mlflow.db in the current folder."""
     uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else "sqlite:///mlflow.db"
     if uri.startswith("file:") or ("://" not in uri and uri != "databricks"):
-        raise CmsmError(f"MLFLOW_TRACKING_URI is {uri!r}. Give a database, such as sqlite:///mlflow.db, or a server.")
+        shown = hide_passwords(f"://{uri}").removeprefix("://")  # with no scheme, it can still hold a password
+        raise CmsmError(
+            f"MLFLOW_TRACKING_URI is {shown!r}. Give a database, such as sqlite:///mlflow.db, "
+            "or a server, such as http://HOST:5000."
+        )
     return uri
 
 
@@ -142,13 +153,21 @@ def _prepared_file(uri: str, create: bool) -> str:
     from sqlalchemy import make_url
 
     url = make_url(uri)
-    path = Path(url.database or "").absolute()
+    if not url.database or url.host:
+        raise CmsmError(f"{hide_passwords(uri)} names no file. Write three slashes, as in sqlite:///mlflow.db.")
+    path = Path(url.database).absolute()
     if not (path.is_file() and path.stat().st_size):
         if not create:
             raise CmsmError(
                 f"There is no tracking store at {path}. Run `cmsm train` here first, or set MLFLOW_TRACKING_URI."
             )
-        _create_file(path)
+        try:
+            _create_file(path)
+        except OSError as error:
+            raise CmsmError(
+                f"Cannot create the tracking store {path}: {error.strerror}. "
+                "Work in a folder that you can write to, or set MLFLOW_TRACKING_URI."
+            ) from error
     try:  # MLflow alone would retry for minutes
         with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
             database.execute("PRAGMA schema_version")

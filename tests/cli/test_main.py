@@ -41,6 +41,7 @@ def test_every_setting_has_a_flag():
         ("cv --method gradaul", 1, "Did you mean 'gradual'?"),
         ("cv --config typo.yaml", 1, "typo.yaml: Unknown setting 'penalti'. Did you mean 'penalty'?"),
         ("cv --config absent.yaml", 1, "Cannot read absent.yaml"),
+        ("--folder . train --final_fit maybe", 1, "final_fit must be true or false, got 'maybe'"),
         ("ui", 1, "no tracking store"),
     ],
 )

@@ -43,10 +43,10 @@ def models():
 
 @pytest.fixture
 def add_run(store, models):
-    def add(validation_mae, rows="a", model="right", status="FINISHED", method="adaptive", test_mae=0.5):
+    def add(validation_mae, rows="a", model="right", status="FINISHED", method="adaptive", test_mae=0.5, **params):
         tags = {"data_digest": "d", "data_name": "moods", "validation_digest": rows}
         with open_run(store, "train", f"on {rows}", tags=tags) as run:
-            run.log({"method": method}, {"validation_mae": validation_mae, "test_mae": test_mae})
+            run.log({"method": method, **params}, {"validation_mae": validation_mae, "test_mae": test_mae})
             log_model(store.client, run.id, models[model])
             run.end(status)
         return run.id
@@ -95,7 +95,7 @@ def test_data_scores_both_on_rows_that_neither_trained_on(promote, add_run, mode
     promote("--run", add_run(0.3, "a", champion))
     add_run(0.9 if moves else 0.01, "b", challenger)
     write_rows("seen.tsv", ROWS[:24])
-    assert "every row" in promote("--data", "seen.tsv", fails=True)
+    assert "all rows" in promote("--data", "seen.tsv", fails=True)
     fresh = [("very very good", 0.9), ("so very bad", -0.9)]
     write_rows("mixed.tsv", ROWS[:24] + fresh)
     verdict = promote("--data", "mixed.tsv")
@@ -103,6 +103,22 @@ def test_data_scores_both_on_rows_that_neither_trained_on(promote, add_run, mode
     assert verdict["promoted"] == moves
     assert verdict["challenger_mae"] == pytest.approx(np.abs(models[challenger].score(texts) - scores).mean(), abs=1e-6)
     assert "2 of 26 rows" in verdict["reason"]
+
+
+def test_a_data_sets_own_test_rows_choose_no_champion(promote, add_run):
+    promote("--run", add_run(0.3, "a", "right"))
+    add_run(0.3, "b", "wrong")
+    rows = [f"{text},{score},train" for text, score in ROWS[:24]]
+    rows += ["very very good,0.9,dev", "so very good,-9,test", "so so good,-9,test", "so very bad,9,test"]
+    Path("own.csv").write_text("\n".join(["text,score,split", *rows]))
+    verdict = promote("--data", "own.csv")
+    assert not verdict["promoted"] and "1 of 25 train and dev rows" in verdict["reason"]
+
+
+def test_a_final_fit_wins_a_tie_with_the_run_that_it_repeats(promote, add_run):
+    add_run(0.2, final_fit=False)
+    final = add_run(0.2, final_fit=True)
+    assert promote()["run_id"] == final
 
 
 def test_a_sweeps_winner_is_refitted_once(promote, run_cmsm, store):
@@ -115,7 +131,7 @@ def test_a_sweeps_winner_is_refitted_once(promote, run_cmsm, store):
     model = cmsm.load("models:/mood@champion")
     assert winner.info.run_id in verdict["reason"]
     assert (model.m, len(model.trained_on)) == (int(winner.data.params["m"]), len(ROWS))
-    assert not promote("--sweep", "sizes")["promoted"]
+    assert not promote("--sweep", "sizes.yaml")["promoted"]
     assert promote("--run", winner.info.run_id)["run_id"] == verdict["run_id"]
     assert "Did you mean 'sizes'" in promote("--sweep", "size", fails=True)
     write_rows("moods.tsv", ROWS[1:])

@@ -66,6 +66,17 @@ def test_a_final_fit_learns_all_rows_and_reports_the_metrics_from_before(run_cms
     assert (continued["test_mae"], continued["test_rows"], continued["validation_rows"]) == (None, 0, 0)
 
 
+def test_the_model_file_is_written_even_if_the_store_then_fails(run_cmsm, tracking_uri, tmp_path):
+    (tmp_path / "mlruns").write_text("in the way of the artifacts")
+    run_cmsm(*QUICK, "--out", "kept.cmsm", code=1)
+    assert cmsm.load("kept.cmsm").m == 4
+
+
+def test_a_run_that_learns_nothing_says_so(run_cmsm, tracking_uri):
+    Path("few.csv").write_text("text,score\ngood,1\nbad,-1\nfine,0.5")
+    assert "the start was kept" in run_cmsm(*QUICK, "--data", "few.csv", "--folds", 3).stderr
+
+
 def test_a_rival_is_a_run_without_a_model(run_cmsm, store):
     printed = run_cmsm("train", "--method", "constant", "--m", 7, "--json")
     assert printed["model"] is None and printed["test_pearson"] is None and "m" not in find_rows(store)[0]
@@ -77,6 +88,9 @@ def test_a_rival_is_a_run_without_a_model(run_cmsm, store):
         ("--out .", "is a folder"),
         ("--out mine.csv/model.cmsm", "not a folder"),
         ("--data mine.csv --out mine.csv", "overwrite the data"),
+        ("--lexicon mine.csv --out mine.csv", "overwrite the data"),
+        ("--out mlflow.db", "overwrite the tracking store"),
+        ("--out models/", "is a folder"),
         ("--method constant --out x", "no model file"),
         ("--fold 10", "fold must be at most 9"),
     ],

@@ -44,6 +44,7 @@ def test_overrides_hold_for_all_grids():
         ("m: [2, big]", "m must be a whole number"),
         ("", "no settings"),
         ("m: []", "m has no values"),
+        ("jobs: 2", "Give it as --jobs"),
         ("grids: {m: 2}", "grids must be a list"),
         ("label: '{size}'", "names no setting"),
         ("probes: [good, no]", "Put quotes"),

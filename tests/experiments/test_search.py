@@ -155,6 +155,12 @@ def test_resuming_refuses_whatever_would_mix_unlike_trials(store):
     assert_whole(store, 2)
 
 
+def test_a_search_from_an_earlier_model_is_not_judged_on_the_same_rows(store):
+    cmsm.CMSMRegressor(m=4, max_iter=2).fit(*map(list, zip(*ROWS[:12], strict=True))).model_.save("earlier.cmsm")
+    plain, continued = tune(store, trials=1), tune(store, trials=1, study="on", continue_from="earlier.cmsm")
+    assert plain.tags["validation_digest"] != continued.tags["validation_digest"]
+
+
 def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
     for change, message in [
         ({"data": "absent.tsv"}, "absent.tsv"),

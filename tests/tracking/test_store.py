@@ -81,9 +81,19 @@ def test_a_file_that_is_no_store_is_left_alone(run_cmsm):
     assert Path("mlflow.db").read_text() == "my notes " * 100
 
 
-def test_a_folder_is_no_store(monkeypatch):
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", "./mlruns")
-    with pytest.raises(CmsmError, match="Give a database"):
+@pytest.mark.parametrize(
+    ("uri", "message"),
+    [
+        ("./mlruns", "Give a database"),
+        ("me:secret@127.0.0.1:1", r"is 'me:\*\*\*@127.0.0.1:1'"),
+        ("sqlite://mlflow.db", "three slashes"),
+        ("sqlite:///notes.txt/mlflow.db", "Cannot create the tracking store"),
+    ],
+)
+def test_a_uri_that_can_be_no_store_is_named(monkeypatch, uri, message):
+    Path("notes.txt").touch()
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
+    with pytest.raises(CmsmError, match=message):
         open_store()
 
 
