@@ -140,9 +140,9 @@ def test_a_job_too_big_is_refused_with_an_m_that_fits(monkeypatch):
 
 def test_a_lexicon_scores_unseen_words_without_a_matrix_for_each():
     model = train(lexicon="vader").model
-    assert not {"euphoric", "apathetic"} & set(TRAINING.tokens.words)
-    euphoric, not_euphoric, apathetic = model.score(["euphoric", "not euphoric", "apathetic"])
-    assert euphoric > 0.3 and not_euphoric < 0 and apathetic < -0.2
+    assert not {"euphoric", "catastrophic"} & set(TRAINING.tokens.words)
+    euphoric, not_euphoric, catastrophic = model.score(["euphoric", "not euphoric", "catastrophic"])
+    assert euphoric > 0.3 and not_euphoric < 0 and catastrophic < -0.2
     assert len(model.blocks) < 700 < 7000 < len(model.words)
 
 
