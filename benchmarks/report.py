@@ -21,9 +21,11 @@ def main() -> None:
             "MLFLOW_DISABLE_TELEMETRY": "true",
         }
 
-        def python(*arguments: str) -> bytes:
+        def python(*arguments: str) -> str:
             command = [sys.executable, *arguments]
-            return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True).stdout
+            done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            return done.stdout
 
         def report() -> None:
             covered = json.loads(python("-m", "cmsm", "report", "--json"))["folds"]
