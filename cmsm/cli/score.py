@@ -55,6 +55,8 @@ def score(
     from cmsm.loading import load
 
     model = load(source)
+    if len(texts) == 1 and os.path.isfile(texts[0]):
+        click.echo(f"Scoring {texts[0]!r} as a text. To score the file of that name, put --input before it.", err=True)
     if texts and not out:
         return _show(model, list(texts), as_json)
 

@@ -13,8 +13,11 @@ MAX_TITLE_ROWS = 20
 TEXT_NAMES = (
     *("text", "texts", "phrase", "sentence", "term", "word", "token", "review", "reviewtext", "reviewbody"),
     *("comment", "tweet", "message", "body", "content", "document", "feedback"),
+    *("phrases", "sentences", "reviews", "comments", "tweets"),
 )
 SCORE_NAMES = ("score", "scores", "rating", "stars", "label", "sentiment", "polarity", "valence", "target", "overall")
+RARER_SCORE_NAMES = ("ratings", "labels", "starrating", "reviewrating", "reviewscore", "sentimentscore")
+_DATE = re.compile(r"\s*\d{1,4}([-./])\d{1,2}\1\d{1,4}([ T,]+\d{1,2}:\d\d[-+:.\d\sA-Z]{0,30})?\s*")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])id|^(index|idx|no\.?|nr\.?|row|unnamed: 0))$|[a-z]I[dD]$")
 _MISSING = {"", "na", "nan", "null", "none", "inf", "infinity"}
 
@@ -28,6 +31,12 @@ def is_numeric(cells: Sequence[str]) -> bool:
     """Whether most filled cells are numbers, so that one bad score does not hide a column of scores."""
     filled = [cell for cell in cells if cell.strip()]
     return 2 * sum(map(is_number, filled)) > len(filled)
+
+
+def holds_words(cells: Sequence[str]) -> bool:
+    """Whether most filled cells are neither numbers nor dates."""
+    filled = [cell for cell in cells if cell.strip()]
+    return 2 * sum(is_number(cell) or bool(_DATE.fullmatch(cell)) for cell in filled) <= len(filled)
 
 
 def is_identifier(name: str, cells: Sequence[str]) -> bool:

@@ -12,6 +12,7 @@ from cmsm.data.mpqa import DOCUMENT_LIST, corpus_folder, read_mpqa
 from cmsm.data.scored_tables import read_scored
 from cmsm.data.sst import TREE_FILES, read_sst, tree_folder
 from cmsm.errors import CmsmError, suggestion
+from cmsm.progress import say
 
 NAMES = ("starter", *DOWNLOADS, "mpqa")
 STARTER = Path(__file__).with_name("starter.tsv")
@@ -33,7 +34,7 @@ def load_dataset(settings: DataSettings) -> Dataset:
     return _read_path(path, settings)
 
 
-def load_lexicon(name_or_path: str, encoding: str = "utf-8") -> Dataset:
+def load_lexicon(name_or_path: str) -> Dataset:
     """Words and scores on the lexicon's own scale: `vader`, a data set's name, or a table."""
     if name_or_path.lower() == "vader":
         with as_file(files("vaderSentiment") / "vader_lexicon.txt") as path:
@@ -42,7 +43,13 @@ def load_lexicon(name_or_path: str, encoding: str = "utf-8") -> Dataset:
         return load_dataset(DataSettings(data=name_or_path))
     if not os.path.exists(path := Path(os.path.expanduser(name_or_path))):
         raise CmsmError(f"lexicon must be vader or a file of words and scores; there is no file {name_or_path!r}.")
-    return read_scored(path, encoding, lexicon=True)
+    try:
+        return read_scored(path, lexicon=True)
+    except CmsmError as error:
+        if " with --" not in str(error):
+            raise
+        remedy = "That option does not reach a lexicon: save it as UTF-8, with columns named text and score."
+        raise CmsmError(f"{error} {remedy}") from None
 
 
 def locate(name: str) -> Path:
@@ -78,6 +85,8 @@ def _read_path(path: Path, settings: DataSettings) -> Dataset:
     if path.name.lower().endswith((".tar", ".tar.gz", ".tgz")):
         return read_mpqa(path)
     dataset = read_scored(path, settings.encoding, settings.text_column, settings.score_column)
+    if dataset.parts and settings.split is None:
+        say(f"{path}: its column named split is used only with --split own, or by evaluate with --part.")
     name = _SCL_BY_ROWS.get(len(dataset))
     if name and fingerprint(dataset) == DOWNLOADS[name].fingerprint:
         return replace(dataset, name=name, default_split="phrases")

@@ -13,7 +13,16 @@ import numpy as np
 from cmsm.data import streams
 from cmsm.data.chunks import Chunk, Source
 from cmsm.data.delimited import has_tab_columns, read_delimited, read_lines
-from cmsm.data.layout import SAMPLE_ROWS, SCORE_NAMES, TEXT_NAMES, is_identifier, is_numeric, name_key
+from cmsm.data.layout import (
+    RARER_SCORE_NAMES,
+    SAMPLE_ROWS,
+    SCORE_NAMES,
+    TEXT_NAMES,
+    holds_words,
+    is_identifier,
+    is_numeric,
+    name_key,
+)
 from cmsm.data.numbers import NumberColumn
 from cmsm.data.streams import STANDARD_INPUT, AnyPath
 from cmsm.data.typed_formats import read_json, read_parquet, read_xlsx
@@ -85,16 +94,16 @@ class Table:
             raise CmsmError(f"{self.name} has {fault} {chosen!r} ({option}). {self._listing()}")
         return found[0]
 
-    def text_column(self, chosen: str | None = None, names: Sequence[str] = TEXT_NAMES, besides: int = -1) -> int:
+    def text_column(self, chosen: str | None = None, besides: int = -1) -> int:
         """The chosen column, else the one with a familiar name, else the only one that holds words."""
         if chosen is not None:
             return self.column(chosen, "--text-column")
         if (self.width == 1 and besides < 0) or self.has_scl_opp_columns:
             return 0
-        found = self.named(names[0]) or self.named(*names)
-        found = [column for column in found if column != besides]
-        if len(found) > 1:
-            found = [column for column in found if not is_numeric(self.sample[column])]
+        found = [column for column in self.named("text") if column != besides]
+        if len(found) != 1:
+            # A column named sentence or comments may only number or count them.
+            found = [at for at in found or self.named(*TEXT_NAMES) if at != besides and holds_words(self.sample[at])]
         return self._only(found, "texts", "--text-column", numeric=False, besides=besides)
 
     def score_column(
@@ -103,7 +112,7 @@ class Table:
         """The chosen column, else the one with a familiar name, else the only one that holds numbers."""
         if chosen is not None:
             return self.column(chosen, option)
-        found = self.named(*names)
+        found = self.named(*names) or self.named(*RARER_SCORE_NAMES)
         found = [column for column in found if is_numeric(self.sample[column])] or found
         return self._only(found, "scores", option, numeric=True)
 
@@ -117,7 +126,8 @@ class Table:
         others.update(at for at in filled if is_identifier(self.header[at] if self.header else "", self.sample[at]))
         if self.header and not self.header[0]:
             others.add(0)  # the row numbers that pandas and R write
-        found = named or [at for at in filled if at not in others and is_numeric(self.sample[at]) == numeric]
+        fits = is_numeric if numeric else holds_words
+        found = named or [at for at in filled if at not in others and fits(self.sample[at])]
         if len(found) != 1:
             fault = f"more than one column could hold the {role}" if found else f"found no column of {role}"
             raise CmsmError(f"{self.name}: {fault}. Choose one with {option}. {self._listing()}")

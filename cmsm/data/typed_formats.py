@@ -51,6 +51,11 @@ def read_json(name: str, blocks: Iterator[str]) -> Source:
     is_array = first.lstrip().startswith("[")
     batches = (_array_batches if is_array else _line_batches)(name, chain([first], blocks))
     head = next(batches, ([], range(0), []))
+    if {type(value) for record in head[0] for value in record.values()} in ({dict}, {list}, {dict, list}):
+        raise CmsmError(
+            f"{name} holds only nested objects or lists. Give each row an object of its own, "
+            'as pandas does with to_json(orient="records").'
+        )
     header = list(dict.fromkeys(chain.from_iterable(head[0]))) or ["text"]
     check_width(name, len(header))
 

@@ -223,3 +223,8 @@ def test_evaluate_takes_a_part_and_warns_of_another_scale(model):
     result = CliRunner().invoke(main, ["evaluate", model, "--data", "a.csv", "--part", "test", "--json"])
     assert json.loads(result.stdout)["test_rows"] == 2
     assert "These labels run from 50 to 90, the model's from 1 to 5" in result.stderr
+
+
+def test_a_file_given_as_a_text_gets_a_hint(model):
+    Path("texts.csv").write_text("text\ngood\n")
+    assert "--input" in CliRunner().invoke(main, ["score", model, "texts.csv"]).stderr

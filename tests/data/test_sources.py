@@ -173,10 +173,11 @@ def test_a_file_laid_out_like_scl_opp_keeps_its_parts_of_speech():
     assert dataset.default_split == "phrases"
 
 
-def test_a_split_column_gives_the_own_split():
+def test_a_split_column_gives_the_own_split(capsys):
     write_files({"a.csv": "text,Split,score\ngood,train,1\nbad,train,0\nfine,Dev,1\nBad,test,0\n"})
     assert [rows.tolist() for rows in load("a.csv").parts] == [[0], [2], [3]]
     assert load("a.csv").default_split == "rows"
+    assert "only with --split own" in capsys.readouterr().err
 
 
 def test_lexicons():
@@ -184,6 +185,9 @@ def test_lexicons():
     assert len(vader) > 7000 and vader["good"] > 0 > vader[":("]
     write_files({"mine.txt": "cosy\t1.5\t0.4\t[1, 2]\ndank\t-2\t0.1\t[-2, -2]\n"})
     assert pairs(load_lexicon("mine.txt")) == [("cosy", 1.5), ("dank", -2)]
+    write_files({"wide.csv": "word,joy,anger\ncosy,1,0\n"})
+    with pytest.raises(CmsmError, match="does not reach a lexicon"):
+        load_lexicon("wide.csv")
     with pytest.raises(CmsmError, match="no file 'vadr'"):
         load_lexicon("vadr")
 

@@ -142,6 +142,29 @@ def test_columns_are_chosen_by_name_or_number():
         read_scored(path, score_column="D")
 
 
+@pytest.mark.parametrize(
+    ("header", "other"),
+    [
+        ("Datum,Bewertung,Sterne", "03.02.2024"),
+        ("created,opinion,grade", "2024-02-03T10:00:00Z"),
+        ("Timestamp,What did you think?,How many stars?", "2/3/2024 10:00:00 AM"),
+        ("sentence,utterance,score", "17"),
+        ("comments,opinion,score", "17"),
+        ("votes,Reviews,star_rating", "17"),
+    ],
+)
+def test_dates_and_counts_are_not_taken_for_texts_or_scores(header, other):
+    path = saved("a.csv", f"{header}\n{other},not good,2\n{other},very good,5\n")
+    assert rows_of(path) == [("not good", 2), ("very good", 5)]
+    assert read_texts(path) == ["not good", "very good"]
+
+
+@pytest.mark.parametrize("content", ['{"text": {"0": "good", "1": "bad"}}', '{"data": [{"text": "good"}]}'])
+def test_a_nested_json_table_is_not_scored_as_one_text(content):
+    with pytest.raises(CmsmError, match='orient="records"'):
+        read_texts(saved("a.json", content))
+
+
 def test_a_first_text_that_sounds_like_a_column_name_is_data():
     assert rows_of(saved("a.tsv", "review\t0.1\n" + TSV)) == [("review", 0.1), *ROWS]
 
