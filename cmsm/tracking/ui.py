@@ -4,6 +4,7 @@ import os
 import sys
 
 from cmsm.progress import say
+from cmsm.tracking.ports import listen
 from cmsm.tracking.store import Store, is_server
 
 
@@ -11,6 +12,7 @@ def serve_ui(store: Store, host: str, port: int) -> None:
     """Become MLflow's server, which then takes the signals."""
     if is_server(store.uri):
         return say(f"The store is a server, which has a UI of its own. Open {store.shown_uri}")
+    listen(host, port).close()  # or the link would lead to whatever holds the port
     page = f"#/experiments/{store.experiment_id}/runs?workflowType=machine_learning"
     say(f"Open http://{host}:{port}/{page}  (Ctrl-C stops the UI)")
     environment = {
