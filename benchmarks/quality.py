@@ -19,7 +19,6 @@ from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
 from cmsm.errors import CmsmError
-from cmsm.experiments.cv import MODEL_FILE
 from cmsm.experiments.fold import run_fold
 from cmsm.experiments.metrics import nearest_levels, pearson
 from cmsm.experiments.results import cv_runs, read_results
@@ -28,6 +27,7 @@ from cmsm.model.file import read_model
 from cmsm.reports.significance import corrected_t_test
 from cmsm.text.tokens import tokenise
 from cmsm.tracking.queries import fetched
+from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store, open_store
 from cmsm.training.fit import fit
 

@@ -59,7 +59,7 @@ def fit(
         taught = teach(settings, untaught, training, validation, held_keys)
     elif settings.unlabelled:
         raise CmsmError("unlabelled text needs a teacher to label it. Set teacher too.")
-    settings = complete(replace(settings, trust=taught.trust if taught else None), training.tokens.lengths.mean())
+    settings = complete(replace(settings, trust=taught.trust if taught else None), training.tokens.lengths)
     material = gather(settings, training, also, earlier, taught, held_keys)
     check_fits(settings, material)
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cmsm.config import Settings
 from cmsm.model.blocks import block_shape
+from cmsm.text.scanner import Integers
 from cmsm.training.sharing import ONE, SCORE
 
 
@@ -50,14 +51,25 @@ STEM_LETTERS = 5
 HINT_WEIGHT = 0.7
 SHARED_NOISE = 0.1
 _DOCUMENT_TOKENS = 40
+_TOKENS_OF_PATIENCE = 7000  # on a small table, a few passes are too few steps to leave the first plateau
 
 
-def complete(settings: Settings, mean_tokens: float) -> Settings:
-    """The settings that will be used: automatic ones filled in, and those that do not apply turned off."""
+def complete(settings: Settings, lengths: Integers) -> Settings:
+    """The settings that will be used: automatic ones filled in, and those that do not apply turned off.
+
+    `lengths` has the number of tokens in each training row.
+    """
     size = block_shape(settings.m, settings.block)[1]
     if settings.optimiser == "adagrad":
-        automatic = {"learning_rate": 0.1, "penalty": 0.1, "noise": 0.04 / max(size, 8), "patience": 4, "dropout": 0.3}
-        if mean_tokens > _DOCUMENT_TOKENS:  # each word gets a small share of the error, and has many stand-ins
+        patience = max(4, _TOKENS_OF_PATIENCE // max(int(lengths.sum()), 1))
+        automatic = {
+            "learning_rate": 0.1,
+            "penalty": 0.1,
+            "noise": 0.04 / max(size, 8),
+            "patience": patience,
+            "dropout": 0.3,
+        }
+        if lengths.mean() > _DOCUMENT_TOKENS:  # each word gets a small share of the error, and has many stand-ins
             automatic |= {"learning_rate": 0.15, "penalty": 0.03, "dropout": 0.55}
         if settings.teacher:  # plenty of phrases with smooth labels need less restraint
             automatic |= {"learning_rate": 0.2, "penalty": 0.02, "dropout": 0}

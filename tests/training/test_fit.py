@@ -118,6 +118,10 @@ def test_the_estimator_fits_a_few_texts_however_often_they_repeat():
     )
 
 
+def test_a_small_table_gets_more_passes_to_improve_in():
+    assert train(TRAINING.take(range(600, 700))).settings.patience > 20 > train().settings.patience
+
+
 def test_a_stage_ends_at_its_best_iteration_or_without_early_stopping_at_its_last():
     fitted = train()
     losses = [iteration.validation_loss for iteration in fitted.stages[0].iterations]

@@ -13,7 +13,7 @@ def test_a_tiny_step_follows_the_finite_difference_gradient():
     """With huge sums of squares and no pull, AdaGrad is plain gradient descent."""
     text = "not lovely , very very lovelier . " * 2 + "bad not bad . lovely . " * 4
     rows = Dataset("one", [text], [0.3])
-    settings = complete(Settings(m=8, penalty=0, dropout=0, noise=0.1, loss="squared", rescale=False), 0)
+    settings = complete(Settings(m=8, penalty=0, dropout=0, noise=0.1, loss="squared", rescale=False), np.ones(1))
     material = gather(settings, rows)
     random = np.random.default_rng(0)
     (learner,) = adagrad.start_learners(material, settings, 8, [random])
