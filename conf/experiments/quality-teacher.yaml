@@ -6,6 +6,7 @@ repeats: 10
 teacher: sentence-transformers/all-mpnet-base-v2
 grids:
   - {data: scl-opp, split: [longest, phrases], label: adaptive + teacher}
-  - {data: scl-nma, label: adaptive + teacher, teacher: sentence-transformers/all-MiniLM-L6-v2}
   - {data: scl-opp, split: [longest, phrases], label: embeddings, method: embeddings}
-  - {data: scl-nma, label: embeddings, method: embeddings}
+  # No teacher adds much on SCL-NMA, so it gets a small model and two splits.
+  - {data: scl-nma, label: adaptive + teacher, teacher: sentence-transformers/all-MiniLM-L6-v2, repeats: 2}
+  - {data: scl-nma, label: embeddings, method: embeddings, repeats: 2}
