@@ -14,7 +14,6 @@ from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, centred, smoothed_profile, softmax
 from cmsm.ratings.settings import ModelSettings
 
-TRAIN_COUNT = 2
 MAX_DEGREE = 9
 SHARED_PENALTY = 3.0
 TRAIT_PENALTY = 10.0
@@ -48,7 +47,7 @@ def _with_one(vectors: Array) -> Array:
 
 def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixPredictor:
     """`penalty` pulls each adverb toward the shared matrix, and each adjective toward its counted profile."""
-    evidence = Evidence(pairs, settings.train_count or TRAIN_COUNT)
+    evidence = Evidence(pairs, settings.train_count)
     counts, basis = pairs.counts, polynomial_basis(pairs.categories)
     adverbs, adjectives, size = evidence.adverbs, evidence.adjectives, basis.shape[1]
 

@@ -31,9 +31,7 @@ class ModelSettings(Group):
         f"Times a pair must be seen to be judged. Default: {MIN_COUNT}, or {SAMPLE_MIN_COUNT} for sample.",
         low=1,
     )
-    train_count: int | None = setting(
-        int, None, "Times a pair must be seen to be trained on. Default: 2 for matrix, 3 for Socher's models.", low=1
-    )
+    train_count: int = setting(int, 3, "Times a pair must be seen to train matrix and Socher's models.", low=1)
     inner_folds: int = setting(int, 3, "Folds of the training pairs on which penalties are chosen.", low=2, high=100)
     width: int = setting(int, 6, "Length of the word vectors in Socher's models.", low=1, high=50)
     seed: int = setting(int, 0, "Seed of the folds, the starts and the bootstrap.", low=0, high=2**32 - 1)

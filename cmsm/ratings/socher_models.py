@@ -15,7 +15,6 @@ from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, softmax
 from cmsm.ratings.settings import ModelSettings
 
-TRAIN_COUNT = 3
 MATRIX_PENALTY_FACTOR = 3.0
 WORD_NOISE = 0.01
 LAYER_NOISE = 0.1
@@ -108,7 +107,7 @@ def network_blocks(form: Form, evidence: Evidence, width: int, penalty: float) -
 
 def fit_network(name: str, pairs: Pairs, settings: ModelSettings, penalty: float) -> Predictor:
     """`penalty` pulls vectors and the softmax toward zero, and matrices toward the identity."""
-    form, evidence = FORMS[name], Evidence(pairs, settings.train_count or TRAIN_COUNT)
+    form, evidence = FORMS[name], Evidence(pairs, settings.train_count)
 
     def objective(weights: Weights) -> tuple[float, Weights]:
         run = Pass(form, weights, evidence.adverbs.of_pair, evidence.adjectives.of_pair)

@@ -29,6 +29,21 @@ def test_the_lectures_models_follow_their_definitions(bigram_frame):
         assert predicted.to_numpy() == pytest.approx(0.99 * weights / weights.sum() + 0.01 / 3), name
 
 
+def test_all_learned_models_train_on_the_same_pairs(scaling, monkeypatch):
+    sizes = []
+
+    def spy(pairs, train_count):
+        evidence = learning.Evidence(pairs, train_count)
+        sizes.append(len(evidence.counts))
+        return evidence
+
+    for module in (matrix_model, socher_models):
+        monkeypatch.setattr(module, "Evidence", spy)
+    matrix_model.fit_matrix(scaling.pairs(), ModelSettings(), 1.0)
+    socher_models.fit_network("average", scaling.pairs(), ModelSettings(), 1.0)
+    assert sizes == [len(scaling.pairs().adverb) - 1] * 2  # all but "rarely good", which is seen twice
+
+
 def test_negative_and_zero_weights_become_a_distribution():
     found = distribution(np.array([[-1.0, 0, 2, 2], [0, 0, 0, 0]]))
     assert found == pytest.approx(np.array([[0.0025, 0.0025, 0.4975, 0.4975], [0.25] * 4]))
