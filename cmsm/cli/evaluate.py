@@ -13,8 +13,10 @@ _TITLES = {
     "pearson": "Pearson r",
     "spearman": "Spearman rho",
     "kendall": "Kendall tau",
-    "mae_rounded": "MAE of classes",
-    "accuracy": "Accuracy",
+    "mae_rounded": "MAE, rounded to a level",
+    "accuracy": "Accuracy, rounded to a level",
+    "mae_classified": "MAE, by learnt thresholds",
+    "accuracy_classified": "Accuracy, by learnt thresholds",
 }
 
 
@@ -54,4 +56,4 @@ def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> Non
         return print_json({**metrics, **counts, **about})
     for name, title in _TITLES.items():
         if (value := result.metrics.get(name)) is not None:
-            click.echo(f"  {title:<26}{f'{value:.3f}' if value == value else 'undefined':>9}")
+            click.echo(f"  {title:<30}{f'{value:.3f}' if value == value else 'undefined':>9}")

@@ -37,10 +37,13 @@ def evaluate_model(model: Model, dataset: Dataset, part: str | None = None) -> E
         )
     labels = unseen.scores
     scores, known, words = model.score_and_count(unseen.texts)
-    metrics = measure(labels, scores) | {"constant_mae": mean_error(labels, float(np.median(labels)))}
     warning = _scale_warning(model, labels)
-    if model.levels is not None and not warning and np.isin(labels, model.levels).all():
-        metrics |= measure_classes(labels, model.classes_of(scores))
+    graded = model.levels is not None and not warning and np.isin(labels, model.levels).all()
+    metrics = measure(labels, scores, model.levels if graded else None)
+    metrics["constant_mae"] = mean_error(labels, float(np.median(labels)))
+    if graded:
+        classified = measure_classes(labels, model.classes_of(scores))
+        metrics |= {"accuracy_classified": classified["accuracy"], "mae_classified": classified["mae_rounded"]}
     counts = {
         "rows": len(dataset),
         "trained_on_rows": int(trained.sum()),

@@ -209,7 +209,9 @@ def test_evaluate_leaves_out_rows_that_the_model_has_seen(model):
     assert [result[f"{kind}rows"] for kind in ("", "trained_on_", "stopped_on_", "test_")] == [6, 2, 1, 3]
     loaded, labels = cmsm.load(model), list(unseen.values())
     assert result["test_mae"] == pytest.approx(abs(loaded.score(list(unseen)) - labels).mean())
-    assert result["test_accuracy"] == pytest.approx((loaded.classify(list(unseen)) == labels).mean())
+    assert result["test_accuracy_classified"] == pytest.approx((loaded.classify(list(unseen)) == labels).mean())
+    nearest = abs(loaded.score(list(unseen))[:, None] - loaded.levels).argmin(axis=1)
+    assert result["test_mae_rounded"] == pytest.approx(abs(loaded.levels[nearest] - labels).mean())
     assert "2 that the model trained on and 1 that it stopped on" in run("evaluate", model, "--data", "a.csv")
 
 
