@@ -105,9 +105,10 @@ class Dataset:
         return taken
 
     def with_parts(self, parts: Parts) -> "Dataset":
-        """These rows with their own split. A row with the tokens of a validation or test row does not train."""
+        """These rows with their own split. A row gives way to one with the same tokens in a later part."""
         held_out = np.isin(self.groups, self.groups[np.concatenate([parts.validation, parts.test])], kind="table")
-        parts = parts._replace(train=parts.train[~held_out[parts.train]])
+        tested = np.isin(self.groups[parts.validation], self.groups[parts.test])
+        parts = Parts(parts.train[~held_out[parts.train]], parts.validation[~tested], parts.test)
         divided = Dataset(self.name, self.texts, self.scores, self.default_split, parts, self.pos)
         divided.tokens, divided.groups = self.tokens, self.groups
         return divided

@@ -42,8 +42,7 @@ def evaluate_model(model: Model, dataset: Dataset, part: str | None = None) -> E
     metrics = measure(labels, scores, model.levels if graded else None)
     metrics["constant_mae"] = mean_error(labels, float(np.median(labels)))
     if graded:
-        classified = measure_classes(labels, model.classes_of(scores))
-        metrics |= {"accuracy_classified": classified["accuracy"], "mae_classified": classified["mae_rounded"]}
+        metrics |= measure_classes(labels, model.classes_of(scores))
     counts = {
         "rows": len(dataset),
         "trained_on_rows": int(trained.sum()),

@@ -128,7 +128,6 @@ def _test_metrics(result: FoldResult, training: Dataset, test: Dataset, levels: 
         return {"test_mae": math.nan, "test_pearson": math.nan}
     measures = measure(test.scores, result.predicted, levels)
     if levels is not None and result.model and result.model.levels is not None:
-        classified = measure_classes(test.scores, result.model.classes_of(result.predicted))
-        measures |= {"accuracy_classified": classified["accuracy"], "mae_classified": classified["mae_rounded"]}
+        measures |= measure_classes(test.scores, result.model.classes_of(result.predicted))
     measures["constant_mae"] = mean_error(test.scores, float(np.median(training.scores)))
     return {f"test_{name}": value for name, value in measures.items()}

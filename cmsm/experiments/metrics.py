@@ -20,13 +20,18 @@ def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = 
         "kendall": kendall(labels, predicted),
     }
     if levels is not None:
-        measures |= measure_classes(labels, nearest_levels(predicted, np.asarray(levels, float)))
+        nearest = nearest_levels(predicted, np.asarray(levels, float))
+        measures |= {"mae_rounded": mean_error(labels, nearest), "accuracy": _accuracy(labels, nearest)}
     return measures
 
 
 def measure_classes(labels: NDArray, classes: NDArray) -> dict[str, float]:
-    accuracy = float(np.mean(labels == classes)) if len(labels) else math.nan
-    return {"mae_rounded": mean_error(labels, classes), "accuracy": accuracy}
+    """For the levels that a model's own thresholds give."""
+    return {"accuracy_classified": _accuracy(labels, classes), "mae_classified": mean_error(labels, classes)}
+
+
+def _accuracy(labels: NDArray, classes: NDArray) -> float:
+    return float(np.mean(labels == classes)) if len(labels) else math.nan
 
 
 def nearest_levels(scores: NDArray, levels: NDArray) -> NDArray:
