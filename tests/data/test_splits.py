@@ -65,8 +65,8 @@ def test_setting_aside_follows_the_split():
 
 
 def test_an_own_split_never_trains_on_a_held_out_text():
-    parts = Parts(np.array([0, 1, 2]), np.array([3]), np.array([4]))
-    dataset = dataset_of(["good", "bad", "fine", "Bad", "FINE"], default_split="own").with_parts(parts)
+    parts = Parts(np.array([0, 1, 2]), np.array([3, 5]), np.array([4]))
+    dataset = dataset_of(["good", "bad", "fine", "Bad", "FINE", "Fine"], default_split="own").with_parts(parts)
     fold = make_fold(dataset, DataSettings())
     assert (fold.train.tolist(), fold.validation.tolist(), fold.test.tolist()) == ([0], [3], [4])
     assert fold_count(dataset, DataSettings()) == 1
