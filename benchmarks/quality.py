@@ -6,6 +6,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,10 @@ from benchmarks.timing import print_table
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
-from cmsm.data.splits import make_fold
+from cmsm.data.splits import fold_count, make_fold
 from cmsm.errors import CmsmError
 from cmsm.experiments.fold import run_fold
-from cmsm.experiments.metrics import nearest_levels, pearson
+from cmsm.experiments.metrics import mean_error, nearest_levels, pearson
 from cmsm.experiments.results import cv_runs, read_results
 from cmsm.experiments.sweep import run_sweep
 from cmsm.model.file import read_model
@@ -49,12 +50,15 @@ def measures(store: Store, cell: pd.DataFrame, imdb: pd.DataFrame) -> Iterator[t
         rounded = [nearest_levels(rows.predicted.to_numpy(), np.unique(rows.label)) - rows.label for rows in repeats]
         yield "MPQA, MAE rounded to a level", shown([errors.abs().mean() for errors in rounded])
     elif run.data_name == "sst":
-        yield "SST-5, %", shown(folds.get("test_accuracy_classified", folds.test_accuracy), percent=True)
-        polar = [rows[rows.label != SST_NEUTRAL] for rows in repeats]
-        yield (
-            "SST-2, %",
-            shown([polarity_accuracy(rows.predicted, rows.label > SST_NEUTRAL) for rows in polar], percent=True),
-        )
+        yield "SST-5, nearest level, %", shown(folds.test_accuracy, percent=True)
+        if "test_accuracy_classified" in folds:
+            yield "SST-5, learned thresholds, %", shown(folds.test_accuracy_classified, percent=True)
+        if not repeats[0].predicted.isin(repeats[0].label).all():  # a rival that predicts levels may name neither side
+            polar = [rows[rows.label != SST_NEUTRAL] for rows in repeats]
+            yield (
+                "SST-2, %",
+                shown([polarity_accuracy(rows.predicted, rows.label > SST_NEUTRAL) for rows in polar], True),
+            )
         if run.method == "adaptive":
             yield "IMDB, trained on SST, %", shown([imdb_accuracy(store, fold, imdb) for fold in folds.run_id], True)
         elif run.method == "vader":
@@ -93,11 +97,20 @@ def accuracy_table(store: Store, experiments: Sequence[str], folder: Path) -> No
 
 
 def emobank_rows(folder: Path) -> Iterator[list[str]]:
-    data = DataSettings(data=str(folder / "emobank.csv"), score_column="V", split="own")
+    data = DataSettings(data=str(folder / "emobank.csv"), score_column="V")
     rows = load_dataset(data)
-    for method in ("adaptive", "tfidf-ridge"):
-        metrics = run_fold(Settings.for_method(method=method), rows, make_fold(rows, data)).metrics
-        yield [method, f"{metrics['test_pearson']:.3f}", f"{metrics['test_mae']:.3f}"]
+    for split in ("own", "rows"):
+        divided = replace(data, split=split)
+        folds = [make_fold(rows, replace(divided, fold=number)) for number in range(fold_count(rows, divided))]
+        labels = np.concatenate([rows.scores[fold.test] for fold in folds])
+        for method in ("adaptive", "tfidf-ridge"):
+            scores = np.concatenate([run_fold(Settings(method=method), rows, fold).predicted for fold in folds])
+            yield [
+                f"`{split}`, {len(labels):,} test rows",
+                method,
+                f"{pearson(labels, scores):.3f}",
+                f"{mean_error(labels, scores):.3f}",
+            ]
 
 
 def held_out_order() -> list[str]:
@@ -119,7 +132,7 @@ if __name__ == "__main__":
         if not (data_folder / "emobank.csv").exists() or not (data_folder / "reviews" / "imdb.jsonl.gz").exists():
             raise CmsmError("Set CMSM_DATA to a folder with emobank.csv and reviews/imdb.jsonl.gz (docs/quality.md).")
         accuracy_table(open_store(), sys.argv[1:] or ["quality", "quality-teacher"], data_folder)
-        print_table(["EmoBank test", "r", "MAE"], emobank_rows(data_folder))
+        print_table(["EmoBank", "Method", "r", "MAE"], emobank_rows(data_folder))
         print_table(["Trained on SCL-NMA and SST", *ORDERED], [["with the four phrases held out", *held_out_order()]])
     except CmsmError as error:
         sys.exit(str(error))
