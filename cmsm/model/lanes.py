@@ -1,7 +1,7 @@
 """Short vectors that live in processor registers once compiled (see `lanes_compiled`).
 
 LLVM leaves loops of eight steps scalar, so kernels name their vectors. A vector's length is that of the tuple
-`size`, which is part of its type and so is known when compiling. Vectors add, subtract, and multiply by each
+`size`, which is part of its type and so is known when compiling. Vectors add, and multiply by each
 other or by a number on the left.
 """
 
