@@ -12,4 +12,4 @@ grids:
   - {label: no word scores at the start, word_scores: false}
   - {label: one block (m=8), m: 8}
   - {label: squared loss, loss: squared}
-  - {label: none of these, sharing: false, stems: false, dropout: 0, averaging: 0, m: 8, noise: 0.02}
+  - {label: "one block, and no sharing, stems, dropout or average", sharing: false, stems: false, dropout: 0, averaging: 0, m: 8, noise: 0.02}
