@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
+from concurrent.futures import ProcessPoolExecutor
 from itertools import product
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -35,43 +36,49 @@ def write_files(folder: Path, training: Dataset) -> None:
     (folder / "fasttext.txt").write_text("".join(theirs))
 
 
-def train_fasttext(folder: Path, options: dict[str, Any]) -> Any:
-    return fasttext.train_supervised(str(folder / "fasttext.txt"), thread=2, verbose=0, **options)
+def train_fasttext(folder: Path, options: dict[str, Any], threads: int = 2) -> Any:
+    return fasttext.train_supervised(str(folder / "fasttext.txt"), thread=threads, verbose=0, **options)
 
 
 def train_cmsm(folder: Path, validation: Dataset, **chosen: Any) -> Model:
     return fit(Settings(**chosen), load_dataset(DataSettings(data=str(folder / "cmsm.tsv"))), validation).model
 
 
-def fasttext_accuracy(model: Any, rows: Dataset) -> float:
-    labels = model.predict([" ".join(words) for words in rows.tokens.lists()])[0]
-    return float(np.mean([label == f"__label__{score:g}" for (label,), score in zip(labels, rows.scores, strict=True)]))
+def _time_fasttext(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
+    started = time.perf_counter()
+    model = train_fasttext(folder, options)
+    results = [time.perf_counter() - started]
+    for rows in parts:
+        labels = model.predict([" ".join(words) for words in rows.tokens.lists()])[0]
+        results.append(float(np.mean([float(label.removeprefix("__label__")) for (label,) in labels] == rows.scores)))
+    return results
 
 
-def cmsm_accuracy(model: Model, rows: Dataset) -> float:
-    return float(np.mean(model.classify(rows.texts) == rows.scores))
+def time_fasttext(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
+    """Seconds, and the accuracy on each part. In a new process: on 2 threads it starts from uncleared memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(_time_fasttext, folder, options, parts).result()
 
 
-def training_rows(folder: Path, validation: Dataset, test: Dataset) -> Iterator[list[str]]:
+def time_cmsm(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
+    started = time.perf_counter()
+    model = train_cmsm(folder, parts[0], **options)
+    return [time.perf_counter() - started, *(np.mean(model.classify(rows.texts) == rows.scores) for rows in parts)]
+
+
+def training_rows(folder: Path, parts: list[Dataset]) -> Iterator[list[str]]:
     """Both are chosen on dev: fastText's most accurate settings, and the fewest passes of cmsm that match them."""
     grid = [dict(zip(_FASTTEXT_GRID, values, strict=True)) for values in product(*_FASTTEXT_GRID.values())]
-    accuracies = [fasttext_accuracy(train_fasttext(folder, options), validation) for options in grid]
-    best = grid[int(np.argmax(accuracies))]
-    ours = partial(train_cmsm, folder, validation, m=16)
-    passes = next((n for n in range(1, 10) if cmsm_accuracy(ours(max_iter=n), validation) >= max(accuracies)), 10)
-    work = {
-        f"fastText {best}": partial(train_fasttext, folder, best),
-        f"cmsm m=16, max_iter={passes}": partial(ours, max_iter=passes),
-    }
-    seconds = race(work, rounds=3, warm_up=False)
-    for (name, train), accuracy in zip(work.items(), (fasttext_accuracy, cmsm_accuracy), strict=True):
-        model, share = train(), seconds[name] / next(iter(seconds.values()))
-        yield [
-            name,
-            *(f"{accuracy(model, rows):.1%}" for rows in (validation, test)),
-            f"{seconds[name]:.2f} s",
-            f"{share:.2f}",
-        ]
+    accuracies = [time_fasttext(folder, options, parts[:1])[1] for options in grid]
+    theirs = grid[int(np.argmax(accuracies))]
+    for passes in range(1, 11):
+        ours = {"m": 16, "max_iter": passes}
+        if time_cmsm(folder, ours, parts[:1])[1] >= max(accuracies):
+            break
+    rounds = [[time_fasttext(folder, theirs, parts), time_cmsm(folder, ours, parts)] for _ in range(3)]
+    medians = np.median(rounds, axis=0)
+    for name, (seconds, dev, test) in zip([f"fastText {theirs}", f"cmsm {ours}"], medians, strict=True):
+        yield [name, f"{dev:.1%}", f"{test:.1%}", f"{seconds:.2f} s", f"{seconds / medians[0, 0]:.2f}"]
 
 
 def scoring_rows(ours: Model, theirs: Any, sentences: list[str]) -> Iterator[list[str]]:
@@ -105,10 +112,10 @@ def main() -> None:
     with TemporaryDirectory() as name:
         write_files(folder := Path(name), training)
         header = ["Scoring", "cmsm, million a second", "fastText", "cmsm / fastText", "cmsm / VADER"]
-        # fastText's defaults are its quickest to score with: no word pairs.
-        print_table(header, scoring_rows(train_cmsm(folder, validation), train_fasttext(folder, {}), test.texts))
+        # fastText's defaults are its quickest to score with: no word pairs. It needs 11 threads to set every vector.
+        print_table(header, scoring_rows(train_cmsm(folder, validation), train_fasttext(folder, {}, 11), test.texts))
         header = ["Training on SST from a file", "SST-5 dev", "SST-5 test", "Time", "Share of fastText's"]
-        print_table(header, training_rows(folder, validation, test))
+        print_table(header, training_rows(folder, [validation, test]))
 
 
 if __name__ == "__main__":
