@@ -1,0 +1,1 @@
+"""The ready model `english`. See docs/english.md."""
