@@ -2,9 +2,9 @@
 
 from runner import run
 
-from cmsm.experiments.evidence import Library
+from cmsm.display.document import Block, Notice
 from cmsm.reports.comparison import compare
-from cmsm.reports.document import Block, Notice
+from cmsm.reports.gathering import Library
 
 
 def comparisons(library: Library) -> list[Block]:

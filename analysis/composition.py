@@ -2,9 +2,9 @@
 
 from runner import run
 
-from cmsm.experiments.evidence import Library
+from cmsm.display.document import Block
 from cmsm.reports import paper
-from cmsm.reports.document import Block
+from cmsm.reports.gathering import Library
 
 
 def composition(library: Library) -> list[Block]:

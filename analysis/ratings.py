@@ -2,9 +2,9 @@
 
 from runner import run
 
-from cmsm.experiments.evidence import Library
-from cmsm.experiments.ratings import assessment_blocks
-from cmsm.reports.document import Block
+from cmsm.display.document import Block
+from cmsm.ratings.tracked import assessment_blocks
+from cmsm.reports.gathering import Library
 
 
 def ratings(library: Library) -> list[Block]:

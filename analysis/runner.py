@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
+from cmsm.display.document import Block, Notice, ReportTable, write_blocks
+from cmsm.display.tables import to_markdown
 from cmsm.errors import CmsmError
-from cmsm.experiments.evidence import Library
-from cmsm.reports.document import Block, Notice, Table, write_blocks
-from cmsm.reports.tables import to_markdown
+from cmsm.reports.gathering import Library
 from cmsm.tracking.store import open_store
 
 
@@ -23,7 +23,7 @@ def run(blocks_of: Callable[[Library], list[Block]]) -> None:
         except CmsmError as error:
             raise click.ClickException(str(error)) from None
         for block in blocks:
-            if isinstance(block, Table):
+            if isinstance(block, ReportTable):
                 click.echo(f"{block.title}\n\n{to_markdown(block.frame)}")
             elif isinstance(block, Notice):
                 click.echo(f"Note: {block}", err=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 
 Group = tuple[Any, Any]  # word ids of (phrases, length), and labels
 

@@ -18,7 +18,7 @@ from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
 from cmsm.model.vocabulary import Vocabulary
-from cmsm.training.descent import Descent, draw_matrices
+from cmsm.training.descent.learner import Descent, draw_matrices
 from cmsm.training.fit import fit
 from cmsm.training.learner import Lesson
 

@@ -23,9 +23,9 @@ from cmsm.errors import CmsmError
 from cmsm.experiments.fold import run_fold
 from cmsm.experiments.metrics import mean_error, nearest_levels, pearson
 from cmsm.experiments.results import cv_runs, read_results
+from cmsm.experiments.significance import corrected_t_test
 from cmsm.experiments.sweep import run_sweep
 from cmsm.model.file import read_model
-from cmsm.reports.significance import corrected_t_test
 from cmsm.text.tokens import tokenise
 from cmsm.tracking.queries import fetched
 from cmsm.tracking.served import MODEL_FILE

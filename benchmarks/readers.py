@@ -21,10 +21,10 @@ from nltk import Tree
 from benchmarks.processes import environment
 from benchmarks.timing import print_table, race
 from cmsm.config import DataSettings, Settings
+from cmsm.data.corpora.sst import TREE_FILES
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset, locate
 from cmsm.data.splits import make_fold
-from cmsm.data.sst import TREE_FILES
 from cmsm.model.model import Model
 from cmsm.training.fit import fit
 

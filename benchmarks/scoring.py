@@ -14,11 +14,11 @@ import numpy as np
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from benchmarks.timing import print_table, race
-from cmsm.compiled import set_thread_count
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
+from cmsm.jit import set_thread_count
 from cmsm.model.model import Model
 from cmsm.training.fit import fit
 

@@ -14,10 +14,10 @@ import optuna
 from benchmarks.timing import print_table
 from cmsm.config import Settings
 from cmsm.experiments.fold import run_fold
-from cmsm.experiments.search import tune
-from cmsm.experiments.space import Space, resolve_space
-from cmsm.experiments.studies import new_plan
-from cmsm.experiments.trial_folds import SearchData
+from cmsm.search.space import Space, resolve_space
+from cmsm.search.study import new_plan
+from cmsm.search.trial_folds import SearchData
+from cmsm.search.tune import tune
 from cmsm.tracking.queries import find_rows
 from cmsm.tracking.store import Store, open_store
 from cmsm.training.loop import Iteration

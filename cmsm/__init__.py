@@ -6,7 +6,7 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts without numpy or scikit-learn.
 _HOMES = {
-    "CMSMRegressor": "cmsm.training.estimator",
+    "CMSMRegressor": "cmsm.estimators",
     "CmsmError": "cmsm.errors",
     "Model": "cmsm.model.model",
     "load": "cmsm.loading",
@@ -16,9 +16,9 @@ __all__ = ["CMSMRegressor", "CmsmError", "Model", "load"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from cmsm.errors import CmsmError
+    from cmsm.estimators import CMSMRegressor
     from cmsm.loading import load
     from cmsm.model.model import Model
-    from cmsm.training.estimator import CMSMRegressor
 else:
 
     def __getattr__(name: str) -> object:

@@ -14,8 +14,8 @@ from typing import Any, Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from cmsm.compiled import set_thread_count, thread_count
 from cmsm.errors import CmsmError, import_extra
+from cmsm.jit import set_thread_count, thread_count
 from cmsm.passwords import hide_passwords
 from cmsm.startup import collect_garbage_rarely
 

@@ -7,8 +7,8 @@ import time
 import psutil
 import pytest
 
-from cmsm.compiled import thread_count
 from cmsm.errors import CmsmError
+from cmsm.jit import thread_count
 from cmsm.workers import Parcel, completed, open_workers
 
 

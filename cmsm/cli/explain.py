@@ -32,8 +32,8 @@ def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None
 def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> None:
     steps, score = model.explain(text), float(model.score([text])[0])
     if plot:
-        from cmsm.reports.explanations import text_figure
-        from cmsm.reports.figures import save_figure
+        from cmsm.display.explanations import text_figure
+        from cmsm.display.figures import save_figure
 
         words, prefixes, effects = (
             [getattr(step, name) for step in steps] for name in ("word", "prefix_score", "effect")
@@ -51,8 +51,8 @@ def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> No
 def _show_modifier(model: "Model", text: str, plot: str | None, as_json: bool) -> None:
     found = model.explain_modifier(text)
     if plot:
-        from cmsm.reports.explanations import modifier_figure
-        from cmsm.reports.figures import save_figure
+        from cmsm.display.explanations import modifier_figure
+        from cmsm.display.figures import save_figure
 
         save_figure(modifier_figure(text, found.alone, found.modified, found.curve), plot)
     if as_json:

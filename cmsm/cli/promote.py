@@ -33,8 +33,9 @@ def promote(name: str, as_json: bool, **chosen: Any) -> None:
 
     from shlex import quote
 
-    from cmsm.experiments import candidates, promotion
-    from cmsm.tracking.registry import ALIAS, check_name
+    from cmsm.serving import candidates
+    from cmsm.serving import promote as promotion
+    from cmsm.serving.registry import ALIAS, check_name
     from cmsm.tracking.store import open_store
 
     check_name(name)

@@ -122,7 +122,7 @@ def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json:
     With no phrase it draws the category sizes; with one bigram, that beside its two words; else the profiles.
     """
     from cmsm.cli.ratings_plot import check_figure_out, draw
-    from cmsm.reports.figures import save_figure
+    from cmsm.display.figures import save_figure
 
     check_figure_out(out)
     save_figure(draw(_read(table, encoding), phrases, **chosen), out)
@@ -188,9 +188,9 @@ def assess(
     from cmsm.cli.ratings_output import print_assessment
     from cmsm.cli.ratings_plot import check_figure_out
     from cmsm.cli.summary import print_whereabouts
-    from cmsm.experiments.ratings import run_assessment
+    from cmsm.display.figures import save_figure
     from cmsm.ratings import plot_assessment
-    from cmsm.reports.figures import save_figure
+    from cmsm.ratings.tracked import run_assessment
     from cmsm.tracking.store import open_store
 
     if figure:

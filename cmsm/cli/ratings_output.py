@@ -6,11 +6,11 @@ import click
 import pandas as pd
 
 from cmsm.cli.options import print_json
+from cmsm.display.tables import to_markdown
 from cmsm.ratings.pairs import NO_COUNTS
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.queries import category_totals, expected_category, tag_table
 from cmsm.ratings.reading import RatingTable
-from cmsm.reports.tables import to_markdown
 
 if TYPE_CHECKING:
     from cmsm.ratings.assessment import Assessment
@@ -55,7 +55,7 @@ def print_overview(table: RatingTable, as_json: bool) -> None:
 
 
 def print_assessment(result: "Assessment", run_id: str, as_json: bool) -> None:
-    from cmsm.reports.ratings import kl_table
+    from cmsm.ratings.charts import kl_table
 
     adverbs, tests = result.pairs["adverb"].nunique(), result.tests
     if as_json:

@@ -18,7 +18,7 @@ def report(out: str, sweep: str | None, pdf: bool, as_json: bool) -> None:
     """
     from pathlib import Path
 
-    from cmsm.experiments.report import make_report
+    from cmsm.reports.report import make_report
     from cmsm.tracking.store import open_store
 
     made = make_report(open_store(create=False), Path(out), sweep, pdf)

@@ -18,6 +18,6 @@ def serve(model: str, host: str, port: int) -> None:
 
     loaded = load(model)
 
-    from cmsm.tracking.serving import serve_model
+    from cmsm.serving.server import serve_model
 
     serve_model(loaded, host, port)

@@ -19,8 +19,8 @@ def sweep(experiment: str, as_json: bool, **chosen: Any) -> None:
     EXPERIMENT is a name in conf/experiments, or a YAML file. A setting given as a flag holds for all its grids.
     """
     from cmsm.cli.summary import print_caveats, print_whereabouts
+    from cmsm.display.tables import to_markdown
     from cmsm.experiments.sweep import run_sweep
-    from cmsm.reports.tables import to_markdown
     from cmsm.tracking.store import open_store
 
     store = open_store()

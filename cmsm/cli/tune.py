@@ -8,7 +8,7 @@ from cmsm.cli.options import config_option, json_option, model_settings, print_j
 from cmsm.config import DataSettings, RunSettings, SearchSettings, Settings, build, pick
 
 if TYPE_CHECKING:
-    from cmsm.experiments.search import Tuned
+    from cmsm.search.tune import Tuned
 
 
 @click.command()
@@ -34,7 +34,7 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
 
     with open_workers(where.jobs, where.scheduler) as workers:
         warm_up(workers, load_kernels, settings)  # while MLflow and Optuna are imported
-        from cmsm.experiments import search
+        from cmsm.search import tune as search
         from cmsm.tracking.store import open_store
 
         store = open_store()

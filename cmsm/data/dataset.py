@@ -4,9 +4,9 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Dataset:
     default_split: str = "rows"
     parts: Parts | None = None
     pos: list[str] | None = None
+    names: tuple[Any, ...] | None = None  # the user's own labels, lowest first, where a score is a place among them
+    weights: np.ndarray | None = None  # how much each row counts in training
 
     def __post_init__(self) -> None:
         self.scores = np.asarray(self.scores, dtype=np.float64)
@@ -78,6 +80,8 @@ class Dataset:
     @cached_property
     def levels(self) -> np.ndarray | None:
         """The sorted distinct scores, if they repeat and lie on a short, even scale such as 1-5 stars."""
+        if self.names:
+            return np.arange(float(len(self.names)))
         distinct = np.unique(self.scores)
         if not 2 <= len(distinct) <= min(MAX_LEVELS, len(self) // 2):
             return None
@@ -99,6 +103,8 @@ class Dataset:
             "rows" if self.default_split == "own" and not parts else self.default_split,
             parts,
             self.pos and list(map(self.pos.__getitem__, indices)),
+            self.names,
+            None if self.weights is None else self.weights[rows],
         )
         if "tokens" in self.__dict__:
             taken.tokens = self.tokens.take(rows)
@@ -109,6 +115,6 @@ class Dataset:
         held_out = np.isin(self.groups, self.groups[np.concatenate([parts.validation, parts.test])], kind="table")
         tested = np.isin(self.groups[parts.validation], self.groups[parts.test])
         parts = Parts(parts.train[~held_out[parts.train]], parts.validation[~tested], parts.test)
-        divided = Dataset(self.name, self.texts, self.scores, self.default_split, parts, self.pos)
+        divided = replace(self, parts=parts)
         divided.tokens, divided.groups = self.tokens, self.groups
         return divided

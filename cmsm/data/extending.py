@@ -13,13 +13,13 @@ from typing import IO, Any
 
 import numpy as np
 
+from cmsm.console import progress_bar
 from cmsm.data import writers
 from cmsm.data.numbers import is_number
 from cmsm.data.streams import suffix_of
 from cmsm.data.tables import FORMATS, Table
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
-from cmsm.progress import progress_bar
 
 _WRITERS = {
     "csv": writers.write_delimited,

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from cmsm.console import say
 from cmsm.data.numbers import is_number, number_in
-from cmsm.progress import say
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 20

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from cmsm.console import say
 from cmsm.data.dataset import Dataset, Parts
 from cmsm.data.layout import is_numeric
 from cmsm.data.streams import AnyPath, reading
 from cmsm.data.tables import open_table
 from cmsm.errors import CmsmError
-from cmsm.progress import say
 
 _PART_OF = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}
 

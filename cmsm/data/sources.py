@@ -6,13 +6,13 @@ from importlib.resources import as_file, files
 from pathlib import Path
 
 from cmsm.config import DataSettings
+from cmsm.console import say
+from cmsm.data.corpora.downloads import DOWNLOADS, download, download_folder, fingerprint
+from cmsm.data.corpora.mpqa import DOCUMENT_LIST, corpus_folder, read_mpqa
+from cmsm.data.corpora.sst import TREE_FILES, read_sst, tree_folder
 from cmsm.data.dataset import Dataset
-from cmsm.data.downloads import DOWNLOADS, download, download_folder, fingerprint
-from cmsm.data.mpqa import DOCUMENT_LIST, corpus_folder, read_mpqa
 from cmsm.data.scored_tables import read_scored
-from cmsm.data.sst import TREE_FILES, read_sst, tree_folder
 from cmsm.errors import CmsmError, suggestion
-from cmsm.progress import say
 
 NAMES = ("starter", *DOWNLOADS, "mpqa")
 STARTER = Path(__file__).with_name("starter.tsv")

@@ -10,6 +10,7 @@ from itertools import chain
 
 import numpy as np
 
+from cmsm.console import say
 from cmsm.data import streams
 from cmsm.data.chunks import Chunk, Source
 from cmsm.data.delimited import has_tab_columns, read_delimited, read_lines
@@ -27,7 +28,6 @@ from cmsm.data.numbers import NumberColumn
 from cmsm.data.streams import STANDARD_INPUT, AnyPath
 from cmsm.data.typed_formats import read_json, read_parquet, read_xlsx
 from cmsm.errors import CmsmError
-from cmsm.progress import say
 
 FORMATS = {
     **{".csv": "csv", ".tsv": "tsv", ".tab": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"},

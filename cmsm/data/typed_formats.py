@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from itertools import chain, islice
 from typing import Any
 
+from cmsm.console import say
 from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source, check_width, chunk_of_rows
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
 from cmsm.data.streams import check_unpacked_size, reading, split_lines, too_long
 from cmsm.errors import CmsmError
-from cmsm.progress import say
 from cmsm.text.folding import MAX_TEXT_LENGTH
 
 MAX_SHEET_ROWS = 1_048_576

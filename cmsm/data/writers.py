@@ -12,8 +12,8 @@ import numpy as np
 from cmsm.data.chunks import Chunk
 from cmsm.data.digits import format_rows
 from cmsm.data.typed_formats import MAX_SHEET_ROWS, cell_text
+from cmsm.display.spreadsheets import FORMULA_STARTS, spreadsheet_text
 from cmsm.errors import CmsmError
-from cmsm.reports.spreadsheets import FORMULA_STARTS, spreadsheet_text
 
 MAX_SHEET_CELL = 32_767
 ROWS_PER_GROUP = 100_000

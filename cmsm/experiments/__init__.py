@@ -1,1 +1,1 @@
-"""One fold, a tracked training run, cross-validation, sweeps and searches."""
+"""One fold, a tracked training run, cross-validation, sweeps and their metrics."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import product
 
 from cmsm.config import DataSettings, RunSettings
+from cmsm.console import progress_bar
 from cmsm.data.splits import fold_count, make_fold, split_name
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import common_tags, data_params, run_name, settings_read_by
@@ -19,7 +20,6 @@ from cmsm.experiments.jobs import Job, Outcome, run_job
 from cmsm.experiments.plans import Plan
 from cmsm.experiments.summaries import fold_tables, mean_curves, shared_params, summary_metrics
 from cmsm.passwords import hide_passwords
-from cmsm.progress import progress_bar
 from cmsm.tracking.queries import Row, as_row, find_rows, read_json
 from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, is_under_mlflow_run, open_run, record_run, to_json
 from cmsm.tracking.served import MODEL_FILE

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
-from cmsm.baselines.rivals import RIVALS
 from cmsm.config import DataSettings, Settings
 from cmsm.data.splits import fold_count, split_name
 from cmsm.experiments.inputs import Inputs, code_digest
+from cmsm.rivals.table import RIVALS
 
 
 def settings_read_by(settings: Settings) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cmsm.baselines.rivals import RIVALS, fit_rival
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.splits import Fold
@@ -18,6 +17,8 @@ from cmsm.experiments.describing import settings_read_by
 from cmsm.experiments.metrics import mean_error, measure, measure_classes, pearson
 from cmsm.model.file import read_model
 from cmsm.model.model import Model
+from cmsm.resources import load_resources
+from cmsm.rivals.table import RIVALS, fit_rival
 from cmsm.training.fit import Fit, fit
 from cmsm.training.loop import Iteration
 
@@ -58,7 +59,8 @@ def run_fold(
         result, predict = _fit_rival(settings, training, validation, also, probes)
     else:
         others = [other for other in (_without(other, held_out) for other in also) if len(other)]
-        fitted = fit(settings, training, validation if len(validation) else None, others, on_iteration, held_out)
+        resources = load_resources(settings, dataset, others)
+        fitted = fit(settings, training, validation if len(validation) else None, resources, on_iteration, held_out)
         result, predict = _describe(fitted, probes), lambda rows: fitted.model.score_tokens(rows.tokens)
     result.metrics["fit_seconds"] = time.perf_counter() - started
     result.test_rows, result.predicted = judged.test, predict(test) if len(test) else np.empty(0)
@@ -83,7 +85,7 @@ def _unseen_by_earlier_model(settings: Settings, dataset: Dataset, fold: Fold) -
     if not settings.continue_from or settings.method in RIVALS:
         return fold
     earlier, keys = read_model(settings.continue_from), dataset.tokens.keys()
-    learnt, stopped_on = np.isin(keys, earlier.trained_on), np.isin(keys, earlier.stopped_on)
+    learnt, stopped_on = earlier.seen(keys)
     validation, test = np.asarray(fold.validation, np.int64), np.asarray(fold.test, np.int64)
     return replace(fold, validation=validation[~learnt[validation]], test=test[~(learnt | stopped_on)[test]])
 
@@ -103,11 +105,10 @@ def _fit_rival(
 
 def _describe(fitted: Fit, probes: Sequence[str]) -> FoldResult:
     counts = {f"iterations_{stage.name}": stage.best_iteration for stage in fitted.stages}
-    divergence = " ".join(stage.diverged for stage in fitted.stages if stage.diverged)
     return FoldResult(
         params=asdict(fitted.settings),
         metrics={**counts, "iterations": sum(counts.values())},
-        tags={"diverged": divergence} if divergence else {},
+        tags=fitted.notes,
         curves=[curve_point(iteration) for stage in fitted.stages for iteration in stage.iterations],
         probe_scores=fitted.model.score(probes).tolist() if probes else [],
         fit=fitted,

@@ -17,9 +17,7 @@ from cmsm.data.sources import load_dataset, load_lexicon
 from cmsm.errors import CmsmError
 from cmsm.workers import Workers, begin
 
-_FOLD_CODE = (
-    "co*.py text/*.py data/*.py model/*.py training/*.py baselines/*.py experiments/fold.py experiments/metrics.py"
-)
+_FOLD_CODE = "**/*.py"
 
 Files = Mapping[str, tuple[str, bytes]]  # setting -> file name, content
 

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from cmsm.baselines.rivals import RIVALS
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.splits import make_fold
@@ -16,6 +15,7 @@ from cmsm.experiments.fold import run_fold
 from cmsm.experiments.inputs import Files, Inputs, check_same_code, unpacked
 from cmsm.experiments.plans import Plan
 from cmsm.model.file import save_model
+from cmsm.rivals.table import RIVALS
 from cmsm.training.fit import fit
 from cmsm.workers import Parcel
 

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass
 from itertools import product
 from typing import Any
 
-from cmsm.baselines.rivals import RIVALS
 from cmsm.config import DataSettings, RunSettings, Settings, build, conf_file, pick, read_yaml
 from cmsm.errors import CmsmError, suggestion
+from cmsm.rivals.table import RIVALS
 
 MAX_PLANS = 10_000
 _WHOLE_GRID = ("name", "label", "probes")  # a list of these is no axis

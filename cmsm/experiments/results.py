@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from cmsm.config import DataSettings, Settings, build, pick
-from cmsm.tracking.queries import COLUMNS, find_rows, read_json, read_table
+from cmsm.tracking.queries import COLUMNS, find_rows, read_artifact_table, read_json
 from cmsm.tracking.store import Store
 
 CELLS_FILE = "cells.json"
@@ -44,7 +44,9 @@ def _latest_cells(store: Store, name: str) -> list[dict[str, str]]:
 def read_results(store: Store, runs: pd.DataFrame, table: str) -> pd.DataFrame:
     """The runs' `folds`, `curves`, `predictions` or `probes`, one below the other, with a column `cv_run_id`."""
     places = dict(zip(runs["run_id"], runs["artifact_uri"], strict=True))
-    frames = [read_table(store, run, f"{table}.parquet", uri).assign(cv_run_id=run) for run, uri in places.items()]
+    frames = [
+        read_artifact_table(store, run, f"{table}.parquet", uri).assign(cv_run_id=run) for run, uri in places.items()
+    ]
     filled = [frame for frame in frames if len(frame)] or frames
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=["cv_run_id", "repeat", "fold"])
 

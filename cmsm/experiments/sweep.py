@@ -8,11 +8,11 @@ from typing import Any
 import pandas as pd
 
 from cmsm.config import RunSettings, build, pick
+from cmsm.display.tables import to_csv
 from cmsm.experiments.cv import CrossValidation, earlier_run, prepare, run_all
 from cmsm.experiments.inputs import digest_of
 from cmsm.experiments.plans import Plan, read_experiment
 from cmsm.experiments.results import CELLS_FILE
-from cmsm.reports.tables import to_csv
 from cmsm.tracking.queries import find_rows
 from cmsm.tracking.runs import open_run
 from cmsm.tracking.store import Store

@@ -10,18 +10,18 @@ from typing import Any
 
 import yaml
 
-from cmsm.baselines.rivals import RIVALS
 from cmsm.config import DataSettings, Settings, pick
+from cmsm.console import progress_bar
 from cmsm.data.dataset import Dataset
 from cmsm.data.splits import make_fold
+from cmsm.display.spreadsheets import spreadsheet_text
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import common_tags, data_params, run_name, settings_read_by
 from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold
 from cmsm.experiments.inputs import load_inputs
 from cmsm.model.file import save_model
 from cmsm.model.model import Model
-from cmsm.progress import progress_bar
-from cmsm.reports.spreadsheets import spreadsheet_text
+from cmsm.rivals.table import RIVALS
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.runs import Point, Run, open_run
 from cmsm.tracking.store import Store
@@ -73,7 +73,7 @@ def train(
         run.log(result.params, result.metrics, result.tags)
         model = result.model
         if result.fit and final_fit:
-            model = refit(result.fit, dataset, inputs.also).model
+            model = refit(result.fit, dataset).model
             run.log(tags={"mlflow.note.content": FINAL_FIT_NOTE})
         if model and out:  # first, so that a store which fails now does not cost the model
             save_model(model, out)
@@ -148,7 +148,7 @@ def _write_artifacts(
         table = zip(rows, texts, dataset.scores[rows].tolist(), result.predicted.tolist(), strict=True)
         csv.writer(stream).writerows([("row", "text", "label", "predicted"), *table])
     if result.curves:
-        from cmsm.reports.figures import loss_curves, save_figure
+        from cmsm.display.figures import loss_curves, save_figure
 
         save_figure(
             loss_curves(dict(zip(CURVE_COLUMNS, zip(*result.curves, strict=True), strict=True))), folder / "loss.png"

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 
 
 def block_shape(m: int, block: int) -> tuple[int, int]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cmsm.errors import CmsmError
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.scanner import KIND_BITS, PUNCTUATION, Integers
 from cmsm.text.tokens import Tokens, tokenise

@@ -10,9 +10,9 @@ import numpy as np
 
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
-from cmsm.model.lanes import MAX_LANES
 from cmsm.model.model import Model
 from cmsm.model.scoring import Scale
+from cmsm.model.simd.lanes import MAX_LANES
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.scanner import TOKENISER_VERSION
 
@@ -31,6 +31,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "scale": asdict(model.scale),
         "levels": None if model.levels is None else model.levels.tolist(),
         "thresholds": None if model.thresholds is None else model.thresholds.tolist(),
+        "names": model.names,
         "words": model.words,
     }
     arrays = vars(model) | vars(model.vocabulary)
@@ -70,7 +71,14 @@ def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
     keys, slots = arrays.pop("keys"), arrays.pop("slots")
     graded = {name: np.array(header[name], float) for name in ("levels", "thresholds") if header["levels"]}
     scale = Scale(**{name: float(value) for name, value in header["scale"].items()})
-    model = Model(int(header["m"]), Vocabulary(header["words"], keys, slots), scale=scale, **graded, **arrays)
+    model = Model(
+        int(header["m"]),
+        Vocabulary(header["words"], keys, slots),
+        scale=scale,
+        names=header.get("names") and tuple(header["names"]),
+        **graded,
+        **arrays,
+    )
     count, blocks, rows, columns = model.blocks.shape
     if not (rows == columns <= MAX_LANES and 0 < blocks * rows <= model.m and _is_finite(model)):
         raise ValueError("its matrices are malformed")

@@ -4,16 +4,17 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cmsm.compiled import map_on_threads
 from cmsm.errors import CmsmError
+from cmsm.jit import map_on_threads
 from cmsm.model.blocks import unfold
 from cmsm.model.explaining import Modifier, Step, explain_modifier, explain_text
-from cmsm.model.lanes import Floats, size_of
 from cmsm.model.scoring import Scale, Weights, score_packed, score_stream
+from cmsm.model.simd.lanes import Floats, size_of
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
 from cmsm.text.scanner import PLAIN_SECONDS_PER_BYTE, Integers
@@ -24,6 +25,17 @@ _PLAIN_SECONDS_PER_ROW = 3e-6
 
 def _no_rows() -> NDArray[np.uint64]:
     return np.empty(0, np.uint64)
+
+
+class Details(NamedTuple):
+    """An entry for each text. The last three are None for a model without classes."""
+
+    scores: Floats
+    known_words: Integers
+    words: Integers
+    levels: Floats | None  # the predicted class, as a number on the scores' scale
+    classes: NDArray[Any] | None  # the same, as the user's own label
+    probabilities: Floats | None  # a column for each of `Model.classes`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +50,7 @@ class Model:
     thresholds: Floats | None = None  # the scores at which one level gives way to the next
     trained_on: NDArray[np.uint64] = field(default_factory=_no_rows)  # sorted `Tokens.keys()`
     stopped_on: NDArray[np.uint64] = field(default_factory=_no_rows)
+    names: tuple[Any, ...] | None = None  # the user's own label for each level, if not the level itself
 
     def __repr__(self) -> str:
         return f"<cmsm.Model m={self.m}, {len(self.vocabulary):,} words>"
@@ -73,9 +86,35 @@ class Model:
         scorer = score_stream.sized(len(phrases.stream) * self.m * _PLAIN_SECONDS_PER_ROW)
         return scorer(*self._weights, phrases.stream, phrases.starts)
 
-    def classify(self, texts: Iterable[str]) -> NDArray[np.float64]:
-        """The level of each text, for a model trained on graded labels."""
-        return self.classes_of(self.score(texts))
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """The user's own labels, lowest first."""
+        return self.levels if self.names is None else np.array(self.names)
+
+    def details(self, texts: Iterable[str] | Tokens) -> Details:
+        """All that the model says of each text, in one pass."""
+        scores, known, words = self.score_and_count(
+            map(" ".join, texts.lists()) if isinstance(texts, Tokens) else texts
+        )
+        if self.levels is None or self.thresholds is None or self.classes is None:
+            return Details(scores, known, words, None, None, None)
+        places = np.searchsorted(self.thresholds, scores)
+        below = (1 + np.tanh(2 * (self.thresholds - scores[:, None]) / np.diff(self.levels).mean())) / 2
+        chances = np.diff(below, prepend=0, append=1)
+        return Details(scores, known, words, self.levels[places], self.classes[places], chances)
+
+    def classify(self, texts: Iterable[str]) -> Any:
+        """The class of each text, for a model trained on graded labels."""
+        self.classes_of([])
+        return self.details(texts).classes
+
+    def probabilities(self, texts: Iterable[str]) -> Any:
+        self.classes_of([])
+        return self.details(texts).probabilities
+
+    def seen(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which of these `Tokens.keys()` it trained on, and which it stopped on."""
+        return np.isin(keys, self.trained_on), np.isin(keys, self.stopped_on)
 
     def classes_of(self, scores: ArrayLike) -> NDArray[np.float64]:
         if self.levels is None or self.thresholds is None:

@@ -7,8 +7,8 @@ first row, and the last word its last column. All arrays are flat; `size` is as 
 
 import numpy as np
 
-from cmsm.compiled import helper
-from cmsm.model.lanes import Floats, Size, load, store, total, zeros
+from cmsm.jit import helper
+from cmsm.model.simd.lanes import Floats, Size, fetch, store, total, zeros
 from cmsm.text.scanner import Integers
 
 
@@ -22,13 +22,13 @@ def forward(matrices: Floats, size: Size, blocks: int, words: Integers, rows: Fl
             score += float(matrices[np.uint64((int(words[0]) * blocks + block) * m * m + m - 1)])
         return score
     for block in range(blocks):
-        store(rows, (blocks + block) * m, load(matrices, (int(words[0]) * blocks + block) * m * m, size))
+        store(rows, (blocks + block) * m, fetch(matrices, (int(words[0]) * blocks + block) * m * m, size))
     for position in range(1, last):
         for block in range(blocks):
             matrix, at = (int(words[position]) * blocks + block) * m * m, (position * blocks + block) * m
-            row = rows[np.uint64(at)] * load(matrices, matrix, size)
+            row = rows[np.uint64(at)] * fetch(matrices, matrix, size)
             for i in range(1, m):
-                row = row + rows[np.uint64(at + i)] * load(matrices, matrix + i * m, size)
+                row = row + rows[np.uint64(at + i)] * fetch(matrices, matrix + i * m, size)
             store(rows, at + blocks * m, row)
     for block in range(blocks):
         column, at = (int(words[last]) * blocks + block) * m * m + m - 1, (last * blocks + block) * m
@@ -51,9 +51,9 @@ def backward(matrices: Floats, size: Size, words: Integers, weight: float, colum
     for i in range(m):
         columns[np.uint64((last - 1) * m + i)] = scale * matrices[np.uint64(column + i * m)]
     for position in range(last - 1, 0, -1):
-        matrix, after = int(words[position]) * m * m, load(columns, position * m, size)
+        matrix, after = int(words[position]) * m * m, fetch(columns, position * m, size)
         for i in range(m):
-            columns[np.uint64((position - 1) * m + i)] = total(load(matrices, matrix + i * m, size) * after)
+            columns[np.uint64((position - 1) * m + i)] = total(fetch(matrices, matrix + i * m, size) * after)
 
 
 @helper

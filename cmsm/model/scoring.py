@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmsm.compiled import helper, kernel
-from cmsm.model.lanes import Floats, Size
+from cmsm.jit import helper, kernel
 from cmsm.model.recurrence import forward
+from cmsm.model.simd.lanes import Floats, Size
 from cmsm.model.vocabulary import MAX_SENTENCE, arrange_keys
 from cmsm.text.scanner import Integers, scan
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cmsm.compiled import helper, kernel
+from cmsm.jit import helper, kernel
 from cmsm.text.scanner import (
     HASHTAG,
     KIND_BITS,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cmsm.config import build
-from cmsm.progress import progress_bar
+from cmsm.console import progress_bar
 from cmsm.ratings.models import PENALTIES, PUBLISHED_KL, divergences, fit, model_names
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cmsm.compiled import thread_count
 from cmsm.config import build
+from cmsm.console import progress_bar
 from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source
 from cmsm.data.layout import SCORE_NAMES
 from cmsm.data.streams import AnyPath
 from cmsm.data.tables import Table, open_table
 from cmsm.errors import CmsmError
-from cmsm.progress import progress_bar
+from cmsm.jit import thread_count
 from cmsm.ratings.bigrams import MAX_CATEGORIES, BigramTable, run_starts
 from cmsm.ratings.profiles import Array
 from cmsm.ratings.settings import SAMPLE, CountSettings

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from cmsm.data.layout import name_key
+from cmsm.display.spreadsheets import spreadsheet_text
 from cmsm.errors import CmsmError
 from cmsm.ratings.bigrams import MAX_CATEGORIES, MAX_TAGS, NUMBER_COLUMNS, WORD_COLUMNS, BigramTable
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.profiles import Array, as_ratings, normalise
 from cmsm.ratings.words import one_spelling
-from cmsm.reports.spreadsheets import spreadsheet_text
 
 MAX_COUNT = 2**53
 SUM_TOLERANCE = 0.03  # room for ten shares that a spreadsheet has cut to two decimals

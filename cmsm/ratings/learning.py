@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
 
-from cmsm.compiled import kernel
+from cmsm.jit import kernel
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array
 
@@ -41,7 +41,7 @@ class Slot:
         return rows
 
 
-class Evidence:
+class TrainingPairs:
     """The pairs that train a model, and the cross-entropy of their counts."""
 
     def __init__(self, pairs: Pairs, train_count: int) -> None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cmsm.ratings.learning import Block, Evidence, Weights, minimise, transform, transform_gradients
+from cmsm.ratings.learning import Block, TrainingPairs, Weights, minimise, transform, transform_gradients
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, centred, smoothed_profile, softmax
 from cmsm.ratings.settings import ModelSettings
@@ -47,7 +47,7 @@ def _with_one(vectors: Array) -> Array:
 
 def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixPredictor:
     """`penalty` pulls each adverb toward the shared matrix, and each adjective toward its counted profile."""
-    evidence = Evidence(pairs, settings.train_count)
+    evidence = TrainingPairs(pairs, settings.train_count)
     counts, basis = pairs.counts, polynomial_basis(pairs.categories)
     adverbs, adjectives, size = evidence.adverbs, evidence.adjectives, basis.shape[1]
 

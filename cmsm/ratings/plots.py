@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cmsm.errors import CmsmError
+from cmsm.ratings import charts
 from cmsm.ratings.bigrams import BigramTable
 from cmsm.ratings.composer import Composer, find_phrase, fit_model
 from cmsm.ratings.pairs import NO_COUNTS
@@ -15,7 +16,6 @@ from cmsm.ratings.profiles import centred
 from cmsm.ratings.queries import category_totals, collapse, ec_adjustments, expected_category
 from cmsm.ratings.reading import AnyTable, read_bigrams, read_table
 from cmsm.ratings.words import split_tag
-from cmsm.reports import ratings as charts
 
 if TYPE_CHECKING:
     from cmsm.ratings.assessment import Assessment

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmsm.errors import CmsmError
-from cmsm.ratings.learning import Block, Evidence, Weights, minimise, transform, transform_gradients
+from cmsm.ratings.learning import Block, TrainingPairs, Weights, minimise, transform, transform_gradients
 from cmsm.ratings.lecture_models import Predictor
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, softmax
@@ -62,7 +62,7 @@ class Pass:
             self.p = np.tanh(self.stacked @ self.layer)
         self.logits = self.p @ weights["softmax"] + weights["bias"]
 
-    def gradients(self, errors: Array, evidence: Evidence) -> Weights:
+    def gradients(self, errors: Array, evidence: TrainingPairs) -> Weights:
         form, weights = self.form, self.weights
         found = {"softmax": self.p.T @ errors, "bias": np.ones(len(errors)) @ errors}
         for_p = errors @ weights["softmax"].T
@@ -86,7 +86,7 @@ class Pass:
         return found | {"shared a": found["a"].sum(axis=0), "shared b": found["b"].sum(axis=0)}
 
 
-def network_blocks(form: Form, evidence: Evidence, width: int, penalty: float) -> dict[str, Block]:
+def network_blocks(form: Form, evidence: TrainingPairs, width: int, penalty: float) -> dict[str, Block]:
     categories, weight = evidence.counts.shape[1], evidence.weight
     blocks = {
         "softmax": Block((width * (1 + (form.join == "stack")), categories), penalty, weight / 4, LAYER_NOISE),
@@ -107,7 +107,7 @@ def network_blocks(form: Form, evidence: Evidence, width: int, penalty: float) -
 
 def fit_network(name: str, pairs: Pairs, settings: ModelSettings, penalty: float) -> Predictor:
     """`penalty` pulls vectors and the softmax toward zero, and matrices toward the identity."""
-    form, evidence = FORMS[name], Evidence(pairs, settings.train_count)
+    form, evidence = FORMS[name], TrainingPairs(pairs, settings.train_count)
 
     def objective(weights: Weights) -> tuple[float, Weights]:
         run = Pass(form, weights, evidence.adverbs.of_pair, evidence.adjectives.of_pair)

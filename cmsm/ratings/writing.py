@@ -10,11 +10,11 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from cmsm.data.streams import AnyPath
+from cmsm.display.spreadsheets import spreadsheet_text
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
 from cmsm.ratings.bigrams import WORD_COLUMNS, BigramTable
 from cmsm.ratings.reading import VERSION, VERSION_KEY, AnyTable, RatingTable, read_table
-from cmsm.reports.spreadsheets import spreadsheet_text
 
 ENDINGS = (".csv", ".csv.gz", ".parquet")
 

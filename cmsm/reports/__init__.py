@@ -1,1 +1,1 @@
-"""Data frames to tables, figures and pages. Knows nothing of models or MLflow."""
+"""From the store to tables, figures and the page."""

@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from cmsm.reports import charts, mistakes
-from cmsm.reports.document import Block, Chart, Notice, Section, Table
+from cmsm.display import charts
+from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
+from cmsm.display.tables import cell_text
+from cmsm.experiments.significance import Difference, corrected_t_test
+from cmsm.reports import mistakes
 from cmsm.reports.evidence import Evidence
-from cmsm.reports.significance import Difference, corrected_t_test
-from cmsm.reports.tables import cell_text
 
 MOST_CURVES = 6
 MOST_BARS = 40
@@ -68,7 +69,7 @@ def _difference_text(gap: Difference) -> str:
 
 def comparison_table(
     group: Evidence, name: str, title: str, reference: str, order: pd.Index, beside: pd.DataFrame | None = None
-) -> Table:
+) -> ReportTable:
     """A row for each run of one comparable group. `beside` has further columns, such as a paper's figures."""
     summary, stages = group.summary.loc[order], _stage_columns(group.summary)
     gaps = {run_id: difference(group, run_id, reference) for run_id in order if run_id != reference}
@@ -105,7 +106,7 @@ def comparison_table(
         exact = exact.join(beside)
     shown = shown.loc[:, [bool(shown[column].map(cell_text).any()) for column in shown]]
     caption = [_SPREAD, _ROUNDED * ("Rounded MAE" in shown), _test_caption(summary.iloc[0]["split"]) * bool(gaps)]
-    return Table(name, title, shown, " ".join(filter(None, caption)), exact)
+    return ReportTable(name, title, shown, " ".join(filter(None, caption)), exact)
 
 
 def _test_caption(split: str) -> str:
@@ -131,7 +132,7 @@ def failures(group: Evidence, name: str) -> list[Block]:
     lost = sum(row["Failed"] for row in rows)
     return [
         Notice(f"{group.title}: {lost} of the folds failed. The means of those runs cover only their other folds."),
-        Table(f"{name}-failed", "Failed folds", pd.DataFrame(rows)),
+        ReportTable(f"{name}-failed", "Failed folds", pd.DataFrame(rows)),
     ]
 
 
@@ -168,7 +169,9 @@ def compare(group: Evidence) -> Section:
     if probes := probe_scores(group, leaders[leaders["has_matrices"]].head(MOST_LINES)):
         table = pd.DataFrame({label: scores["mean"] for label, scores in probes.items()})
         table = table.rename_axis("Phrase").reset_index()
-        blocks.append(Table(f"{name}-phrases", "Scores of chosen phrases", table, "Means over the folds' models."))
+        blocks.append(
+            ReportTable(f"{name}-phrases", "Scores of chosen phrases", table, "Means over the folds' models.")
+        )
     blocks += mistakes.describe(group, leaders, name)
     text = (
         f"Cross-validations on the same folds of the same data (digest {ranked.iloc[0]['data_digest'][:12]}): "

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from cmsm.reports import charts
-from cmsm.reports.document import Block, Chart, Table
+from cmsm.display import charts
+from cmsm.display.document import Block, Chart, ReportTable
 from cmsm.reports.evidence import Evidence
 
 WORST_PHRASES = 20
@@ -52,7 +52,7 @@ def describe(group: Evidence, runs: pd.DataFrame, name: str) -> list[Block]:
         rows["words"] = pd.cut(rows["length"], _LENGTH_EDGES, labels=_LENGTH_NAMES)
     caption = "MAE over all test predictions."
     lengths = errors_by(predictions, "words", "Words")
-    blocks: list[Block] = [Table(f"{name}-lengths", "Error by phrase length", lengths, caption)]
+    blocks: list[Block] = [ReportTable(f"{name}-lengths", "Error by phrase length", lengths, caption)]
     if len(lengths) > 2:
         figure = charts.errors_by_length(lengths.drop(columns="Phrases").iloc[:, : MOST_LINES + 1])
         blocks.append(Chart(f"{name}-lengths", "Error by phrase length", figure, caption))
@@ -60,7 +60,7 @@ def describe(group: Evidence, runs: pd.DataFrame, name: str) -> list[Block]:
     if tagged:
         patterns = errors_by(tagged, "pos", "Pattern").nlargest(MOST_PATTERNS, "Phrases")
         caption += " The commonest patterns, in the data's own tags."
-        blocks.append(Table(f"{name}-patterns", "Error by part-of-speech pattern", patterns, caption))
+        blocks.append(ReportTable(f"{name}-patterns", "Error by part-of-speech pattern", patterns, caption))
     best, rows = next(iter(predictions.items()))
     caption = f"The phrases that {best} predicted worst while they were test rows; means over repeats."
-    return [*blocks, Table(f"{name}-worst", "Worst-predicted phrases", worst_phrases(rows), caption)]
+    return [*blocks, ReportTable(f"{name}-worst", "Worst-predicted phrases", worst_phrases(rows), caption)]

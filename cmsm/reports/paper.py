@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from cmsm.reports import charts
+from cmsm.display import charts
+from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
+from cmsm.display.tables import cell_text
 from cmsm.reports.comparison import comparison_table, failures, learning_curves, probe_scores
-from cmsm.reports.document import Block, Chart, Notice, Section, Table
 from cmsm.reports.evidence import Evidence
 from cmsm.reports.mistakes import predictions_of
 from cmsm.reports.published import CITATION, OLOGREG_AS_PRINTED, PHRASE_SCORES, RESULTS, SVR_PEARSON, Published
-from cmsm.reports.tables import cell_text
 
 COMMAND = "cmsm sweep paper"
 RIVALS_COMMAND = "cmsm sweep rivals"
@@ -89,7 +89,7 @@ def table3(evidence: Evidence) -> list[Block]:
         caption = "Means over the folds' models. ologreg's numbers are strengths on its own scale, not levels."
         drawn = {label: scores[label] for label in runs.loc[runs["has_matrices"], "label"] if label in scores}
         return [
-            Table(f"table3-{group.slug}", f"Table 3: scores of frequent phrases ({group.title})", frame, caption),
+            ReportTable(f"table3-{group.slug}", f"Table 3: scores of frequent phrases ({group.title})", frame, caption),
             Chart(
                 f"figure1-{group.slug}",
                 "Figure 1: the order of phrases' scores",
@@ -158,7 +158,7 @@ def by_length(evidence: Evidence) -> list[Block]:
         caption = "Pearson r over all test predictions of a repeat; means over repeats."
         return [
             *_beside_paper(group, "rivals", "Section 4.2: the rivals"),
-            Table(f"rivals-by-length-{group.slug}", f"Section 4.2: by length ({group.title})", frame, caption),
+            ReportTable(f"rivals-by-length-{group.slug}", f"Section 4.2: by length ({group.title})", frame, caption),
             *_missing_rivals(group, "Section 4.2"),
         ]
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cmsm.console import progress_bar
 from cmsm.errors import CmsmError, import_extra
 from cmsm.files import cache_folder
-from cmsm.progress import progress_bar
 
 _TEXTS_PER_COMMIT = 1024
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cmsm.compiled import helper
+from cmsm.jit import helper
 
 TOKENISER_VERSION = 1
 PLAIN_SECONDS_PER_BYTE = 2e-6

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cmsm.compiled import kernel
+from cmsm.jit import kernel
 from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
 from cmsm.text.scanner import PLAIN_SECONDS_PER_BYTE, Bytes, Integers, probe, scan
 

@@ -1,4 +1,4 @@
-"""Runs, queries, the registry and the served model. The only package that imports MLflow."""
+"""The store, its runs and logged models, queries and the UI."""
 
 import os
 

@@ -66,6 +66,6 @@ def read_json(store: Store, run_id: str, name: str, artifact_uri: str | None = N
         return json.loads(path.read_bytes())
 
 
-def read_table(store: Store, run_id: str, name: str, artifact_uri: str | None = None) -> pd.DataFrame:
+def read_artifact_table(store: Store, run_id: str, name: str, artifact_uri: str | None = None) -> pd.DataFrame:
     with fetched(store, run_id, name, artifact_uri) as path:
         return pd.read_parquet(path)

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from cmsm.progress import say
+from cmsm.console import say
 from cmsm.tracking.ports import listen
 from cmsm.tracking.store import Store, is_server
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cmsm.config import Settings
-from cmsm.model.lanes import Floats, size_of
 from cmsm.model.scoring import UNBOUNDED, Scale, score_stream
+from cmsm.model.simd.lanes import Floats, size_of
 from cmsm.text.scanner import Integers
 from cmsm.training import recipe as constants
 from cmsm.training.learner import Lesson, error_clip

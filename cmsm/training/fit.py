@@ -1,24 +1,25 @@
 """Settings and scored texts in, a model and its history out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cmsm.config import RIVAL_METHODS, Settings
+from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.model.blocks import block_shape
-from cmsm.model.file import read_model
 from cmsm.model.model import Model
 from cmsm.model.vocabulary import Phrases
-from cmsm.training import adagrad, descent
+from cmsm.training import adagrad
+from cmsm.training.descent import learner as descent
 from cmsm.training.learner import Lesson
 from cmsm.training.loop import Iteration, Loop, Stage, mean_error
 from cmsm.training.material import Material, gather
 from cmsm.training.memory import check_fits
 from cmsm.training.recipe import complete
+from cmsm.training.resources import Resources
 from cmsm.training.teaching import teach
 from cmsm.training.thresholds import learn_thresholds
 
@@ -31,13 +32,20 @@ class Fit:
     settings: Settings  # the values that were used
     stages: list[Stage]
     validation_mae: float
+    resources: Resources  # those that were used
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """What the user should be told, by the name of the run's tag."""
+        divergence = " ".join(stage.diverged for stage in self.stages if stage.diverged)
+        return {"diverged": divergence} if divergence else {}
 
 
 def fit(
     settings: Settings,
     training: Dataset,
     validation: Dataset | None,
-    also: Sequence[Dataset] = (),
+    resources: Resources | None = None,
     on_iteration: Callable[[Iteration], None] | None = None,
     held_out: ArrayLike = (),
     iterations: Mapping[str, int] | None = None,
@@ -47,20 +55,19 @@ def fit(
     `also` holds further data sets, each on its own scale. `held_out` has the `Tokens.keys()` of rows that a lexicon
     or unlabelled text must not bring in. `iterations` replaces `max_iter` for the stages that it names.
     """
-    if settings.method in RIVAL_METHODS:
-        raise CmsmError(f"{settings.method} is a rival, not a matrix model. Run it with `cmsm cv`.")
-    earlier = read_model(settings.continue_from) if settings.continue_from else None
+    resources = resources or Resources()
+    also, earlier = resources.also, resources.earlier
     settings = _shaped_like(earlier, settings) if earlier else settings
     validation = training.take([]) if validation is None else validation
     held_keys, taught = np.asarray(held_out, np.uint64), None
     if settings.teacher:
         alone = replace(settings, teacher=None, unlabelled=None, learning_rate=None, penalty=None, dropout=None)
-        untaught = fit(alone, training, validation, also, held_out=held_keys, iterations=iterations).model
-        taught = teach(settings, untaught, training, validation, held_keys)
+        untaught = fit(alone, training, validation, resources, held_out=held_keys, iterations=iterations).model
+        taught = teach(settings, resources.unlabelled, untaught, training, validation, held_keys)
     elif settings.unlabelled:
         raise CmsmError("unlabelled text needs a teacher to label it. Set teacher too.")
     settings = complete(replace(settings, trust=taught.trust if taught else None), training.tokens.lengths)
-    material = gather(settings, training, also, earlier, taught, held_keys)
+    material = gather(settings, training, resources.lexicon, also, earlier, taught, held_keys)
     check_fits(settings, material)
 
     count, size = block_shape(settings.m, settings.block)
@@ -83,14 +90,16 @@ def fit(
     )
     scores = model.score_tokens(validation.tokens)
     if (levels := _levels(training, earlier, material)) is not None:
-        model = replace(model, levels=levels, thresholds=learn_thresholds(levels, scores, validation.scores))
-    return Fit(model, settings, stages, mean_error(scores, validation.scores))
+        model = replace(
+            model, levels=levels, thresholds=learn_thresholds(levels, scores, validation.scores), names=training.names
+        )
+    return Fit(model, settings, stages, mean_error(scores, validation.scores), resources)
 
 
-def refit(fitted: Fit, everything: Dataset, also: Sequence[Dataset] = ()) -> Fit:
+def refit(fitted: Fit, everything: Dataset) -> Fit:
     """Train again on all rows, for as many iterations as the first fit found best, and keep its thresholds."""
     iterations = {stage.name: stage.best_iteration for stage in fitted.stages}
-    again = fit(fitted.settings, everything, None, also, iterations=iterations)
+    again = fit(fitted.settings, everything, None, fitted.resources, iterations=iterations)
     if np.array_equal(again.model.levels, fitted.model.levels):  # type: ignore[arg-type]
         return replace(again, model=replace(again.model, thresholds=fitted.model.thresholds))
     return again

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Phrases
 from cmsm.text.scanner import Integers
 

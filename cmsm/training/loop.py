@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cmsm.compiled import map_on_threads
 from cmsm.config import Settings
-from cmsm.model.lanes import Floats
+from cmsm.jit import map_on_threads
 from cmsm.model.scoring import Scale
+from cmsm.model.simd.lanes import Floats
 from cmsm.training.learner import Learner, Lesson
 
 _BLOW_UP = 1000  # times the starting loss, or the largest label

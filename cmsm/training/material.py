@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.data.sources import load_lexicon
 from cmsm.errors import CmsmError
-from cmsm.model.lanes import Floats
 from cmsm.model.model import Model
 from cmsm.model.scoring import Scale
+from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Phrases, Vocabulary
 from cmsm.text.scanner import Integers
 from cmsm.training.teaching import Taught
@@ -40,6 +39,7 @@ class Material:
 def gather(
     settings: Settings,
     training: Dataset,
+    given: Dataset | None = None,
     also: Sequence[Dataset] = (),
     earlier: Model | None = None,
     teaching: Taught | None = None,
@@ -49,7 +49,7 @@ def gather(
     labels = _label_scale(training, earlier)
     scale = labels if settings.rescale else Scale()
     real = [training, *(_on_scale(other, labels) for other in also)]
-    lexicons = [_on_scale(_lexicon(settings.lexicon, held_out), labels)] if settings.lexicon else []
+    lexicons = [_on_scale(_lexicon(given, held_out), labels)] if given else []
     lexicons += [teaching.words] if teaching else []
     taught = [teaching.phrases] if teaching else []
 
@@ -101,14 +101,15 @@ def _on_scale(rows: Dataset, scale: Scale) -> Dataset:
     return moved
 
 
-def _lexicon(name: str, held_out: ArrayLike) -> Dataset:
-    lexicon = load_lexicon(name)
+def _lexicon(lexicon: Dataset, held_out: ArrayLike) -> Dataset:
     if lexicon.name == "vader":
         # Its many emoticons, such as "(o:" and "d=", would lend their scores to the letters in them.
         spelt = zip(lexicon.texts, lexicon.tokens.lists(), strict=True)
         return lexicon.take([row for row, (text, tokens) in enumerate(spelt) if tokens == [text]])
     if not (lexicon.tokens.lengths == 1).any():
-        raise CmsmError(f"The lexicon {name} holds no single words. To train on its phrases, give it as `also`.")
+        raise CmsmError(
+            f"The lexicon {lexicon.name} holds no single words. To train on its phrases, give it as `also`."
+        )
     return lexicon.take(~np.isin(lexicon.tokens.keys(), held_out))
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from cmsm.compiled import thread_count
 from cmsm.config import Settings
 from cmsm.errors import CmsmError
+from cmsm.jit import thread_count
 from cmsm.model.blocks import block_shape
-from cmsm.model.lanes import MAX_LANES
+from cmsm.model.simd.lanes import MAX_LANES
 from cmsm.training.material import Material
 from cmsm.training.recipe import MOST_OWN_MATRICES
 

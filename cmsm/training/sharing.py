@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmsm.compiled import helper, kernel
-from cmsm.model.lanes import Floats, Size, load, store, total, zeros
+from cmsm.jit import helper, kernel
 from cmsm.model.recurrence import backward, forward
+from cmsm.model.simd.lanes import Floats, Size, fetch, store, total, zeros
 from cmsm.text.scanner import Integers
 
 SCORE, ONE, STRENGTH, SIGN = range(FEATURES := 4)
@@ -71,10 +71,10 @@ def _soft_sign(score: float) -> float:
 def _build(target: Floats, size: Size, learned: Parameters, base: Floats, own_slot: int, score: float) -> None:
     m, shared, sign = len(size), learned.shared, _soft_sign(score)
     for i in range(m):
-        row = load(base, i * m, size) + load(learned.own, (own_slot * m + i) * m, size)
-        row = row + load(shared, (ONE * m + i) * m, size) + score * load(shared, (SCORE * m + i) * m, size)
-        row = row + abs(score) * load(shared, (STRENGTH * m + i) * m, size)
-        store(target, i * m, row + sign * load(shared, (SIGN * m + i) * m, size))
+        row = fetch(base, i * m, size) + fetch(learned.own, (own_slot * m + i) * m, size)
+        row = row + fetch(shared, (ONE * m + i) * m, size) + score * fetch(shared, (SCORE * m + i) * m, size)
+        row = row + abs(score) * fetch(shared, (STRENGTH * m + i) * m, size)
+        store(target, i * m, row + sign * fetch(shared, (SIGN * m + i) * m, size))
 
 
 @helper
@@ -82,9 +82,9 @@ def _score_slope(size: Size, shared: Floats, score: float, row: Floats, column: 
     of_strength, of_sign = np.float32(int(score > 0) - int(score < 0)), np.float32(2 * int(abs(score) < 0.25))
     m, summed = len(size), zeros(row, size)
     for i in range(m):
-        slope = load(shared, (SCORE * m + i) * m, size) + of_strength * load(shared, (STRENGTH * m + i) * m, size)
-        summed = summed + row[i] * (slope + of_sign * load(shared, (SIGN * m + i) * m, size))
-    return total(summed * load(column, 0, size))
+        slope = fetch(shared, (SCORE * m + i) * m, size) + of_strength * fetch(shared, (STRENGTH * m + i) * m, size)
+        summed = summed + row[i] * (slope + of_sign * fetch(shared, (SIGN * m + i) * m, size))
+    return total(summed * fetch(column, 0, size))
 
 
 @helper
@@ -97,10 +97,10 @@ def _adagrad(values: Floats, squares: Floats, at: int, slope: float, rate: float
 
 @helper
 def _add_outer(target: Floats, slot: int, size: Size, kept: float, row: Floats, column: Floats, step: float) -> None:
-    m, scaled = len(size), np.float32(step) * load(column, 0, size)
+    m, scaled = len(size), np.float32(step) * fetch(column, 0, size)
     for i in range(m):
         at = (slot * m + i) * m
-        store(target, at, np.float32(kept) * load(target, at, size) + row[i] * scaled)
+        store(target, at, np.float32(kept) * fetch(target, at, size) + row[i] * scaled)
 
 
 @kernel
@@ -157,7 +157,7 @@ def train_pass(
                     count += 1
             at += length + 1
             if count > first:
-                store(rows, first * m, load(words.bases, 0, size))
+                store(rows, first * m, fetch(words.bases, 0, size))
                 product += forward(matrices, size, 1, places[first:count], rows[first * m :])
                 sentences += 1
                 ends[sentences] = count
@@ -179,7 +179,7 @@ def train_pass(
             if words.hints[word]:
                 _adagrad(learned.hint_weight, squares.hint_weight, 0, slope * words.hints[word], rates.score, 0.0, 0.0)
             if slot:
-                before, after = load(row, 0, size), load(column, 0, size)
+                before, after = fetch(row, 0, size), fetch(column, 0, size)
                 squares.own[slot] += total(before * before) * total(after * after)
                 step = rates.own / np.sqrt(squares.own[slot])
                 _add_outer(learned.own, slot, size, 1 / (1 + step * words.own_pulls[word]), row, column, -step)

@@ -8,7 +8,7 @@ from scipy.linalg import solve
 from threadpoolctl import threadpool_limits
 
 from cmsm.data.dataset import Dataset
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 from cmsm.text.embeddings import embed
 from cmsm.text.scanner import KIND_BITS, WORD
 

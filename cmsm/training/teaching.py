@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.data.tables import read_texts
 from cmsm.model.model import Model
 from cmsm.model.vocabulary import Vocabulary
 
@@ -22,7 +21,12 @@ class Taught:
 
 
 def teach(
-    settings: Settings, untaught: Model, training: Dataset, validation: Dataset, held_out: NDArray[np.uint64]
+    settings: Settings,
+    unlabelled: list[str] | None,
+    untaught: Model,
+    training: Dataset,
+    validation: Dataset,
+    held_out: NDArray[np.uint64],
 ) -> Taught:
     """Labels lie between the untaught model's score and the teacher's, so that a weak teacher does no harm."""
     from cmsm.training.teacher import Teacher, generate_phrases
@@ -34,7 +38,7 @@ def teach(
         own = untaught.score_tokens(validation.tokens)
         trust = _best_share(teacher.label(validation.texts) - own, validation.scores - own)
 
-    texts = read_texts(settings.unlabelled) if settings.unlabelled else generate_phrases(settings.teacher, training)
+    texts = unlabelled or generate_phrases(settings.teacher, training)
     phrases = Dataset("taught", texts, np.zeros(len(texts)))
     if settings.unlabelled:
         phrases = phrases.take(~np.isin(phrases.tokens.keys(), held_out))

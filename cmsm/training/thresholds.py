@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmsm.model.lanes import Floats
+from cmsm.model.simd.lanes import Floats
 
 _PRIOR_ROWS = 5.0
 

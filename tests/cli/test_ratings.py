@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from cmsm.experiments.ratings import assessment_blocks
-from cmsm.reports.document import Notice
+from cmsm.display.document import Notice
+from cmsm.ratings.tracked import assessment_blocks
 from cmsm.tracking.queries import fetched, find_rows
 
 PROJECT = Path(__file__).parents[2]

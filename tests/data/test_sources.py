@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cmsm.config import DataSettings
-from cmsm.data.mpqa import scored_spans
+from cmsm.data.corpora.mpqa import scored_spans
+from cmsm.data.corpora.sst import parse_tree
 from cmsm.data.sources import load_dataset, load_lexicon
 from cmsm.data.splits import make_fold
-from cmsm.data.sst import parse_tree
 from cmsm.errors import CmsmError
 
 TREES = {

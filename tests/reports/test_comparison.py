@@ -2,12 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from cmsm.display.document import Notice
+from cmsm.experiments.significance import corrected_t_test
 from cmsm.reports import paper
 from cmsm.reports.comparison import comparison_table, difference, failures
-from cmsm.reports.document import Notice
 from cmsm.reports.evidence import Evidence
 from cmsm.reports.mistakes import describe
-from cmsm.reports.significance import corrected_t_test
 
 USUAL = {
     **{"data_digest": "abc", "data_name": "scl-opp", "split": "rows", "folds": 4, "split_seed": 0},

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 import cmsm
-from cmsm.compiled import set_thread_count
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
 from cmsm.errors import CmsmError
-from cmsm.training import gradient, memory, recipe
+from cmsm.jit import set_thread_count
+from cmsm.training import memory, recipe
+from cmsm.training.descent import gradient
 from cmsm.training.fit import fit, refit
 from cmsm.training.thresholds import learn_thresholds
 

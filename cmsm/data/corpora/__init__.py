@@ -1,0 +1,1 @@
+"""Named research data sets, and fetching them from their owners."""

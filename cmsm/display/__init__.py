@@ -1,0 +1,1 @@
+"""Data frames as tables and figures. Knows nothing of models or MLflow."""

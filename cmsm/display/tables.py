@@ -1,0 +1,107 @@
+"""Data frames as Markdown, LaTeX and CSV. Whatever a cell or heading holds stays text. The index is not written."""
+
+import numbers
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from cmsm.display.spreadsheets import spreadsheet_text
+from cmsm.files import replacing
+
+_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&$~]")
+_LATEX = str.maketrans(
+    {mark: "\\" + mark for mark in "&%$#_{}"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "±": r"$\pm$",
+        # At the start of a row these would be read as arguments of the line break before it.
+        "[": "{[}",
+        "*": "{*}",
+    }
+)
+
+
+def cell_text(value: object, digits: int = 3) -> str:
+    """One line of text: blank for a missing value, `digits` decimals for a fraction."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return ""
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return f"{float(value):z.{digits}{'e' if abs(float(value)) >= 1e9 else 'f'}}"
+    return " ".join(str(value).split())
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN_MARKS.sub(r"\\\g<0>", text)
+
+
+def latex_text(text: str) -> str:
+    return text.translate(_LATEX)
+
+
+def text_rows(frame: pd.DataFrame, digits: int = 3, escape: Callable[[str], str] = str) -> list[list[str]]:
+    """The headings, then each row, as text."""
+    rows = [frame.columns, *frame.itertuples(index=False, name=None)]
+    return [[escape(cell_text(value, digits)) for value in row] for row in rows]
+
+
+def numeric_columns(frame: pd.DataFrame) -> list[bool]:
+    return [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
+
+
+def to_markdown(frame: pd.DataFrame, digits: int = 3) -> str:
+    """Padded, so that it also reads well in a terminal."""
+    rows = text_rows(frame, digits, markdown_text)
+    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
+    layout = list(zip(widths, numeric_columns(frame), strict=True))
+    rows.insert(1, ["-" * (width - 1) + (":" if numeric else "-") for width, numeric in layout])
+    lines = (
+        " | ".join(
+            cell.rjust(width) if numeric else cell.ljust(width)
+            for cell, (width, numeric) in zip(row, layout, strict=True)
+        )
+        for row in rows
+    )
+    return "".join(f"| {line} |\n" for line in lines)
+
+
+def to_latex(frame: pd.DataFrame, digits: int = 3) -> str:
+    """A `tabular` that needs the booktabs package."""
+    heading, *body = (" & ".join(row) + r" \\" for row in text_rows(frame, digits, latex_text))
+    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(frame))
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*lines, r"\end{tabular}", ""])
+
+
+def to_csv(frame: pd.DataFrame) -> str:
+    """Numbers at full precision, and text that no spreadsheet runs as a formula."""
+
+    def guarded(value: object) -> object:
+        return spreadsheet_text(value) if isinstance(value, str) else value
+
+    # With this line ending the writer quotes a cell that holds either of its characters.
+    return frame.map(guarded).rename(columns=guarded).to_csv(index=False, lineterminator="\r\n")
+
+
+def write_text(text: str, path: str | os.PathLike[str]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def write_table(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> list[Path]:
+    """Write STEM.md, STEM.tex and STEM.csv. `exact` holds the CSV's numbers where `frame` has them as text."""
+    files = {
+        Path(f"{stem}.md"): to_markdown(frame, digits),
+        Path(f"{stem}.tex"): to_latex(frame, digits),
+        Path(f"{stem}.csv"): to_csv(frame if exact is None else exact),
+    }
+    for path, text in files.items():
+        write_text(text, path)
+    return list(files)

@@ -1,0 +1,42 @@
+"""Short vectors that live in processor registers once compiled (see `lanes_compiled`).
+
+LLVM leaves loops of eight steps scalar, so kernels name their vectors. A vector's length is that of the tuple
+`size`, which is part of its type and so is known when compiling. Vectors add, and multiply by each
+other or by a number on the left.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmsm.jit import extend_numba_with
+
+MAX_LANES = 999  # numba takes no longer tuple
+
+Floats = NDArray[Any]
+Size = tuple[int, ...]
+
+
+def size_of(lanes: int) -> Size:
+    return (0,) * lanes
+
+
+def fetch(array: Floats, at: int, size: Size) -> Floats:
+    return array[at : at + len(size)].copy()
+
+
+def store(array: Floats, at: int, vector: Floats) -> None:
+    array[at : at + len(vector)] = vector
+
+
+def zeros(like: Floats, size: Size) -> Floats:
+    return np.zeros(len(size), like.dtype)
+
+
+def total(vector: Floats) -> float:
+    """The sum, added in any order."""
+    return vector.sum()
+
+
+extend_numba_with("cmsm.model.simd.intrinsics")

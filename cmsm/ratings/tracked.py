@@ -1,0 +1,73 @@
+"""Assessments of composition models as runs: making one, and reading them back."""
+
+from dataclasses import asdict
+from pathlib import PurePath
+from typing import Any
+
+import pandas as pd
+
+from cmsm.display.document import Block, Chart, Notice, ReportTable
+from cmsm.display.figures import save_figure
+from cmsm.display.tables import to_csv, write_text
+from cmsm.experiments.inputs import code_digest
+from cmsm.ratings.assessment import Assessment, assess
+from cmsm.ratings.charts import kl_intervals, kl_table
+from cmsm.ratings.plots import plot_assessment
+from cmsm.ratings.reading import read_table as read_rating_table
+from cmsm.ratings.settings import AssessSettings
+from cmsm.tracking.queries import find_rows, read_artifact_table
+from cmsm.tracking.runs import open_run
+from cmsm.tracking.store import Store
+
+KIND = "ratings"
+_CAPTIONED = [name for name in AssessSettings.rules() if name not in ("models", "in_sample")]
+
+
+def run_assessment(
+    store: Store, source: str, settings: AssessSettings, encoding: str = "utf-8", jobs: int | None = None
+) -> tuple[str, Assessment]:
+    """Assess the table at `source`. Returns the run's id and the result."""
+    name = PurePath(source).name
+    title = f"ratings {name}{', in sample' if settings.in_sample else ''}"
+    with open_run(store, KIND, title, tags={"data_name": name, "code": code_digest()}) as run:
+        result = assess(read_rating_table(source, encoding), jobs=jobs, **asdict(settings))
+        metrics: dict[str, Any] = {f"kl_{model}": kl for model, kl in result.kl.items()}
+        metrics |= {
+            "noise_floor": result.floor,
+            "pairs": len(result.pairs),
+            "adverbs": result.pairs["adverb"].nunique(),
+        }
+        tags = {"data_digest": result.digest, "baseline": result.baseline, "protocol": result.protocol}
+        run.log({"data": source, **asdict(result.settings)}, metrics, tags)
+        with run.artifacts() as folder:
+            result.summary.to_parquet(folder / "summary.parquet", index=False)
+            for table in ("summary", "pairs", "tests", "penalties"):
+                write_text(to_csv(getattr(result, table)), folder / f"{table}.csv")
+            save_figure(plot_assessment(result), folder / "assessment.png")
+    return run.id, result
+
+
+def assessment_blocks(store: Store) -> list[Block]:
+    """A table and a chart of the newest finished run for each rating table and choice of settings."""
+    latest: dict[str, dict[str, Any]] = {}
+    for row in find_rows(store, KIND, status="FINISHED"):
+        latest.setdefault(repr([row.get(name) for name in ("data_digest", *AssessSettings.rules())]), row)
+    if not latest:
+        return [Notice("There are no assessments of star-rating composition.", "cmsm ratings assess TABLE")]
+    blocks: list[Block] = []
+    columns = {}
+    for number, row in enumerate(reversed(latest.values()), 1):
+        summary = read_artifact_table(store, row["run_id"], "summary.parquet", row["artifact_uri"])
+        title, floor = f"{number}. {row['data_name']}, {row['protocol']}", row.get("noise_floor")
+        settings = ", ".join(f"{name} {row[name]}" for name in _CAPTIONED if row.get(name) is not None)
+        caption = f"{row['pairs']:,.0f} pairs; {settings}. Run {row['run_id']}."
+        blocks.append(
+            ReportTable(f"ratings-{number}", title, kl_table(summary, row["baseline"], floor), caption, summary)
+        )
+        blocks.append(Chart(f"ratings-{number}", title, kl_intervals(summary, floor, title)))
+        columns[title] = summary.set_index("model")["kl"]
+    if len(columns) > 1:
+        beside = pd.concat(columns, axis=1).rename_axis("Model").reset_index()
+        caption = "Compare models down a column: columns differ in their pairs or their protocol."
+        blocks.append(ReportTable("ratings", "Mean KL in each assessment", beside, caption))
+    return blocks

@@ -1,0 +1,72 @@
+"""The search that every rival gets: its candidates compete on the validation rows, by mean absolute error."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from cmsm.data.dataset import Dataset
+from cmsm.rivals.table import FittedRival
+
+_MISSES_IN_A_ROW = 2
+
+Result = TypeVar("Result")
+
+
+class Judge:
+    """Holds a rival to the training labels' range, which can only help it, and scores it on validation rows."""
+
+    def __init__(self, training: Dataset, validation: Dataset, most_rows: int | None = None) -> None:
+        """`most_rows` thins the validation rows evenly, for a rival that is slow to predict."""
+        self.low, self.high = float(training.scores.min()), float(training.scores.max())
+        if most_rows and len(validation) > most_rows:
+            validation = validation.take(np.linspace(0, len(validation) - 1, most_rows).astype(int))
+        self.validation = validation
+
+    def clip(self, predicted: np.ndarray) -> np.ndarray:
+        return np.clip(np.nan_to_num(np.asarray(predicted, float), nan=(self.low + self.high) / 2), self.low, self.high)
+
+    def error_of(self, predicted: np.ndarray) -> float:
+        return float(np.abs(self.clip(predicted) - self.validation.scores).mean())
+
+    def error(self, candidate: FittedRival) -> float:
+        return self.error_of(candidate.predict(self.validation))
+
+    def best(self, candidates: Iterable[FittedRival]) -> FittedRival:
+        """The first of the candidates with the least error."""
+        return self.bounded(min(candidates, key=self.error))
+
+    def follow(self, fit: Callable[[float], FittedRival], values: Iterable[float]) -> FittedRival:
+        """Fit along a path of ever weaker penalties, and leave it once the error has turned upward."""
+        remaining = iter(values)
+        best = fit(next(remaining))
+        least, misses = self.error(best), 0
+        for value in remaining:
+            candidate = fit(value)
+            error = self.error(candidate)
+            misses = misses + 1 if error > least else 0
+            if error < least:
+                best, least = candidate, error
+            if misses == _MISSES_IN_A_ROW:
+                break
+        return self.bounded(best)
+
+    def bounded(self, rival: FittedRival) -> FittedRival:
+        return replace(rival, predict=lambda rows: self.clip(rival.predict(rows)))
+
+
+def search_by_coordinate(
+    attempt: Callable[[dict[str, Any]], tuple[float, Result]],
+    start: Mapping[str, Any],
+    choices: Mapping[str, Sequence[Any]],
+) -> Result:
+    """Try each option's values in turn, holding the best so far of the others. `attempt` gives (error, result)."""
+    held = dict(start)
+    least, best = attempt(held)
+    for name, values in choices.items():
+        for value in [value for value in values if value != held[name]]:
+            error, result = attempt({**held, name: value})
+            if error < least:
+                least, best, held = error, result, {**held, name: value}
+    return best

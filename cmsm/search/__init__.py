@@ -1,0 +1,1 @@
+"""Searching settings with Optuna: the space, the study and its trials."""

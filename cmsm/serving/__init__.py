@@ -1,0 +1,1 @@
+"""Choosing the champion, the registry, and the HTTP server."""

@@ -1,0 +1,1 @@
+"""Plain gradient descent on full matrices: the paper's optimiser."""

@@ -1,0 +1,136 @@
+"""Gradient descent with weight decay on full matrices (Asaadi & Rudolph 2017, section 3.2)."""
+
+import numpy as np
+
+from cmsm.config import Settings
+from cmsm.jit import map_on_threads
+from cmsm.model.simd.lanes import Floats, size_of
+from cmsm.text.scanner import Integers
+from cmsm.training.descent.gradient import Gradient, descend_text_by_text
+from cmsm.training.learner import Lesson, error_clip
+from cmsm.training.material import Material
+
+_ENTRIES_PER_TASK = 1 << 20
+# Stored entries grow as the gain shrinks, and a product of 64 of them must still fit a float32.
+_SMALLEST_GAIN = 0.5
+
+
+def start_learners(
+    material: Material, settings: Settings, size: int, randoms: list[np.random.Generator]
+) -> list["Descent"]:
+    labelled = np.isfinite(material.word_scores) & settings.word_scores
+    hinted, known = material.hints != 0, material.earlier_slots >= 0
+    learners = []
+    for block, random in enumerate(randoms):
+        matrices = draw_matrices(len(material.vocabulary), size, settings, random)
+        matrices[hinted, 0, -1] = material.hints[hinted]
+        matrices[labelled, 0, -1] = material.word_scores[labelled]
+        if material.earlier:
+            matrices[known] = material.earlier.blocks[material.earlier_slots[known], block]
+        learners.append(Descent(matrices, settings, random))
+    return learners
+
+
+def collect(learners: list["Descent"]) -> tuple[Floats, Integers]:
+    """The model's blocks, and each word's slot."""
+    first = learners[0].matrices
+    blocks = first[:, None] if len(learners) == 1 else np.stack([learner.matrices for learner in learners], axis=1)
+    return blocks, np.arange(len(first), dtype=np.int32)
+
+
+def draw_matrices(words: int, size: int, settings: Settings, random: np.random.Generator) -> Floats:
+    """Gaussian noise, around the identity if the settings say so."""
+    matrices = np.empty((words, size, size), np.float32)
+    pieces = _pieces(words, size)
+    seeds = random.integers(2**63, size=len(pieces))
+
+    def draw(task: int) -> None:
+        piece = matrices[pieces[task]]
+        np.random.Generator(np.random.SFC64(seeds[task])).standard_normal(dtype=np.float32, out=piece)
+        piece *= settings.noise or 0
+
+    map_on_threads(draw, range(len(pieces)))
+    if settings.start == "identity":
+        matrices.reshape(words, -1)[:, :: size + 1] += 1
+    return matrices
+
+
+def _pieces(words: int, size: int) -> list[slice]:
+    step = max(_ENTRIES_PER_TASK // size**2, 1)
+    return [slice(first, first + step) for first in range(0, words, step)]
+
+
+class Descent:
+    """W <- W - rate * (gradient + penalty * W), on all phrases at once or after each.
+
+    The true matrices are `gain * matrices`, so that decay costs one multiplication and an iteration touches the
+    inside of only those words that stand in the middle of a phrase. The insides of the others lie idle until the
+    stage ends, with a gain of their own.
+    """
+
+    def __init__(self, matrices: Floats, settings: Settings, random: np.random.Generator) -> None:
+        assert settings.learning_rate is not None and settings.penalty is not None
+        self.matrices = matrices
+        self._settings = settings
+        self._random = random
+        self._rate = settings.learning_rate
+        self._decay = 1 - settings.learning_rate * settings.penalty
+
+    def begin(self, lesson: Lesson) -> None:
+        size = self.matrices.shape[1]
+        self._lesson = lesson
+        self._gradient = Gradient(lesson.phrases, size)
+        self._validation = Gradient(lesson.validation, size)
+        self._middles = np.union1d(self._gradient.middle_words, self._validation.middle_words)
+        self._kept_middles = np.empty((len(self._middles), size, size), np.float32)
+        self._gain = self._idle_gain = 1.0
+        self._scores = self._gradient.scores(self.matrices)
+
+    def step(self) -> None:
+        lesson, clip = self._lesson, error_clip(self._settings.loss)
+        rate = self._rate / len(lesson.targets) if self._settings.loss == "mean-squared" else self._rate
+        if lesson.edges_only:
+            self.matrices[:, 0] *= self._decay
+            self.matrices[:, 1:, -1] *= self._decay
+        else:
+            self._gain, self._idle_gain = self._gain * self._decay, self._idle_gain * self._decay
+        if not _SMALLEST_GAIN < abs(self._gain) < 1 / _SMALLEST_GAIN:
+            self._write(self.matrices[self._middles], self._edges(), self._gain)
+            self._gain = 1.0
+        if self._settings.optimiser == "batch":
+            errors = np.clip(self._scores - lesson.targets, -clip, clip)
+            self._gradient.add_to(self.matrices, errors * (-rate / self._gain))
+        else:
+            order = self._random.permutation(len(lesson.targets))
+            shuffled, size = lesson.phrases.take(order), size_of(self.matrices.shape[1])
+            flat, targets = self.matrices.reshape(-1), lesson.targets[order]
+            descend_text_by_text(flat, size, self._gain, shuffled.stream, shuffled.starts, targets, rate, clip)
+        self._scores = self._gradient.scores(self.matrices, self._gain)
+
+    def products(self) -> tuple[Floats, Floats]:
+        return self._scores[self._lesson.watched], self._validation.scores(self.matrices, self._gain, False)
+
+    def keep(self) -> None:
+        middles, kept = self._middles, self._kept_middles
+        pieces = _pieces(len(middles), self.matrices.shape[1])
+        map_on_threads(lambda piece: self.matrices.take(middles[piece], 0, kept[piece], "clip"), pieces)
+        self._kept_edges, self._kept_gains = self._edges(), (self._gain, self._idle_gain)
+
+    def end(self) -> None:
+        (gain, idle_gain), matrices = self._kept_gains, self.matrices
+        if idle_gain != 1:
+            map_on_threads(lambda piece: _scale(matrices[piece], idle_gain), _pieces(*matrices.shape[:2]))
+        self._write(self._kept_middles, self._kept_edges, gain)
+        del self._gradient, self._validation, self._kept_middles
+
+    def _edges(self) -> tuple[Floats, Floats]:
+        return self.matrices[:, 0].copy(), self.matrices[:, :, -1].copy()
+
+    def _write(self, middles: Floats, edges: tuple[Floats, Floats], gain: float) -> None:
+        self.matrices[self._middles] = _scale(middles, gain)
+        self.matrices[:, 0], self.matrices[:, :, -1] = (_scale(edge, gain) for edge in edges)
+
+
+def _scale(entries: Floats, gain: float) -> Floats:
+    with np.errstate(all="ignore"):  # what a diverged stage left here is about to be overwritten
+        return np.multiply(entries, gain, out=entries)

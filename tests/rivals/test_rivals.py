@@ -1,0 +1,90 @@
+from itertools import product
+
+import numpy as np
+import pytest
+
+from cmsm.config import Settings
+from cmsm.data.dataset import Dataset
+from cmsm.errors import CmsmError
+from cmsm.rivals.table import RIVALS, fit_rival
+
+WORDS = {"superb": 0.9, "good": 0.6, "nice": 0.4, "okay": 0.1, "dull": -0.3, "bad": -0.6, "awful": -0.9}
+THINGS = ["film", "meal", "hotel", "book", "day", "idea"]
+MODIFIERS = {"": 1, "very": 1.1, "rather": 0.7}
+EVERY_RIVAL = [pytest.param(name, marks=[pytest.mark.ci] * bool(rival.extra)) for name, rival in RIVALS.items()]
+
+
+def parts(modifiers=MODIFIERS):
+    rows = list(product(modifiers, WORDS, THINGS))
+    data = Dataset("made up", [" ".join(row).strip() for row in rows], [modifiers[a] * WORDS[b] for a, b, _ in rows])
+    order = np.random.default_rng(0).permutation(len(data))
+    return [data.take(rows) for rows in (order[40:], order[:20], order[20:40])]
+
+
+def fitted(method, training, validation):
+    small = {"teacher": "sentence-transformers/all-MiniLM-L6-v2"} if "teacher" in RIVALS[method].settings else {}
+    return fit_rival(Settings.for_method(method=method, **small), training, validation)
+
+
+def error(rival, rows):
+    return np.abs(rival.predict(rows) - rows.scores).mean()
+
+
+@pytest.mark.parametrize("method", EVERY_RIVAL)
+def test_a_rival_learns_and_scores_any_text_within_the_labels_range(method):
+    training, validation, test = parts()
+    rival = fitted(method, training, validation)
+    constant_error = np.abs(np.median(training.scores) - test.scores).mean()
+    assert error(rival, test) <= (constant_error if method == "constant" else constant_error / 2)
+
+    odd = Dataset("odd", ["", "zzz", "!!!", "LEVEL0 __label__1", "superb " * 300, "good\nbad"], np.zeros(6))
+    scores = rival.predict(odd)
+    assert scores.shape == (6,)
+    assert ((training.scores.min() <= scores) & (scores <= training.scores.max())).all()
+
+
+@pytest.mark.parametrize("method", EVERY_RIVAL)
+@pytest.mark.parametrize("texts", [["good", "bad day", "a nice day"], ["", " ", ""]])
+def test_a_few_rows_with_one_label_give_that_label(method, texts):
+    rows = Dataset("flat", texts, [4, 4, 4])
+    assert fitted(method, rows, rows.take([0])).predict(rows) == pytest.approx([4, 4, 4])
+
+
+@pytest.mark.parametrize("method", ["bow-ridge", "tfidf-ridge", "bow-ologit", "vader"])
+def test_the_labels_scale_does_not_matter(method):
+    training, validation, test = parts()
+    stars = [Dataset("stars", rows.texts, 50 + 40 * rows.scores) for rows in (training, validation)]
+    expected = 50 + 40 * fitted(method, training, validation).predict(test)
+    assert fitted(method, *stars).predict(test) == pytest.approx(expected, abs=0.5)
+
+
+def test_validation_rows_choose_the_penalty():
+    training, validation, _ = parts()
+    unrelated = Dataset("flat", validation.texts, np.full(len(validation), training.scores.mean()))
+    assert fitted("bow-ridge", training, validation).chosen["penalty"] <= 1
+    assert fitted("bow-ridge", training, unrelated).chosen["penalty"] == 1000
+
+
+def test_matrices_and_pairs_learn_negation_where_a_bag_of_words_cannot():
+    training, validation, test = parts({"": 1, "not": -0.8, "very": 1.1})
+    errors = {
+        method: error(fitted(method, training, validation), test) for method in ("bow-ologit", "ologreg", "tfidf-ridge")
+    }
+    assert max(errors["ologreg"], errors["tfidf-ridge"]) < errors["bow-ologit"] / 2
+
+
+def test_ologreg_refuses_sizes_that_cannot_work():
+    training, validation, _ = parts()
+    with pytest.raises(CmsmError, match="at least 2"):
+        fit_rival(Settings.for_method(method="ologreg", m=1), training, validation)
+    wide = Dataset("wide", [f"word{number}" for number in range(30_000)], np.arange(30_000) % 3)
+    with pytest.raises(CmsmError, match=r"m=999 needs .* GB"):
+        fit_rival(Settings.for_method(method="ologreg", m=999), wide, validation)
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize(("method", "limit"), [("svr", "ROWS_PER_PART"), ("embeddings", "MOST_ROWS")])
+def test_kernel_rivals_still_learn_when_there_are_too_many_rows_for_one_fit(method, limit, monkeypatch):
+    monkeypatch.setattr(f"cmsm.rivals.{method}.{limit}", 30)
+    training, validation, test = parts()
+    assert error(fitted(method, training, validation), test) < np.abs(test.scores).mean() / 2

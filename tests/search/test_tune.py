@@ -1,0 +1,229 @@
+import os
+import subprocess
+import sys
+from itertools import count, product
+from pathlib import Path
+
+import numpy as np
+import optuna
+import pytest
+from optuna.storages.journal import JournalFileBackend
+from optuna.trial import TrialState
+from sqlalchemy import make_url
+
+import cmsm
+from cmsm.config import Settings, read_yaml
+from cmsm.errors import CmsmError
+from cmsm.search import tune as search
+from cmsm.search.storage import study_storage
+from cmsm.search.study import new_plan
+from cmsm.tracking.queries import fetched, find_rows
+from cmsm.tracking.store import open_store
+from cmsm.workers import open_workers
+
+WORDS = {f"word{letter}": score for letter, score in zip("abcdefghijkl", np.linspace(-0.8, 0.8, 12), strict=True)}
+MODIFIERS = {"": 1, "very": 1.2, "not": -0.6, "quite": 0.8, "so": 1.1, "never": -0.8}
+ROWS = [(f"{before} {word}".strip(), WORDS[word] * MODIFIERS[before]) for word, before in product(WORDS, MODIFIERS)]
+SMALL = {"data": "moods.tsv", "folds": 4, "max_iter": 8, "m": 4, "study": "s"}
+
+
+def write_rows(name, rows):
+    Path(name).write_text("".join(f"{text}\t{score:.4f}\n" for text, score in rows))
+
+
+@pytest.fixture(autouse=True)
+def moods(own_folder):
+    write_rows("moods.tsv", ROWS)
+
+
+def tune(store, interrupt_after=-1, given=SMALL, **chosen):
+    """In this process, with Ctrl-C pressed as a chosen fit begins."""
+    with open_workers(1) as workers:
+        submit, fits = workers.submit, count()
+
+        def submit_or_interrupt(*arguments):
+            if next(fits) == interrupt_after:
+                raise KeyboardInterrupt
+            return submit(*arguments)
+
+        workers.submit = submit_or_interrupt
+        return search.tune(store, given | chosen, workers)
+
+
+def trials_of(name="s", storage=None):
+    storage = storage or optuna.storages.JournalStorage(JournalFileBackend(f"studies/{name}.journal"))
+    return optuna.load_study(study_name=name, storage=storage).trials
+
+
+def assert_whole(store, total, storage=None):
+    """One parent with a child for each trial, no settings twice, and nothing running."""
+    trials, (parent,) = trials_of(storage=storage), find_rows(store, "tune")
+    children = find_rows(store, "trial")
+    assert len({str(trial.params) for trial in trials}) == len(trials) == total
+    assert all(trial.state.is_finished() for trial in trials)
+    assert sorted(int(child["trial"]) for child in children) == list(range(total))
+    assert {(child["parent_id"], child["status"]) for child in children} == {(parent["run_id"], "FINISHED")}
+    assert parent["status"] == "FINISHED"
+
+
+def test_a_search_starts_from_the_defaults_prunes_and_refits(store, run_cmsm):
+    tuned = tune(store, trials=10)
+    assert_whole(store, 10)
+    children = {int(row["trial"]): row for row in find_rows(store, "trial")}
+    assert (children[0]["folds_run"], children[0]["loss"], children[0]["m"]) == (4, Settings.loss, 4)
+    pruned = [row for row in children.values() if row["outcome"] == "pruned"]
+    assert pruned and all(row["folds_run"] < 4 and "validation_mae" not in row for row in pruned)
+    assert tuned.metrics["validation_mae"] == min(row.get("validation_mae", 9) for row in children.values())
+    trials = trials_of()
+    for trial in (trial for trial in trials if trial.state == TrialState.PRUNED):
+        best = min(
+            (each for each in trials[: trial.number] if each.state == TrialState.COMPLETE), key=lambda t: t.value
+        )
+        assert trial.value >= best.intermediate_values[trial.last_step]
+    assert tuned.metrics["default_validation_mae"] == children[0]["validation_mae"]
+
+    aside = new_plan(SMALL, "default")[1].set_aside
+    texts, scores = zip(*(ROWS[row] for row in aside), strict=True)
+    errors = cmsm.load(f"runs:/{tuned.run_id}").score(texts) - scores
+    assert tuned.metrics["test_mae"] == pytest.approx(np.abs(errors).mean(), abs=1e-4)
+
+    files = {entry.path for entry in store.client.list_artifacts(tuned.run_id)}
+    assert {"best.yaml", "history.png", "importance.png", "trials.csv"} <= files
+    with fetched(store, tuned.run_id, "best.yaml") as path:
+        assert Settings.for_method(**read_yaml(path)) == tuned.best
+    for command in (["train"], ["cv", "--jobs", "1", "--folds", "3"]):
+        ran = run_cmsm(*command, "--data", "moods.tsv", "--config", tuned.settings_file, "--json")
+        assert store.client.get_run(ran["run_id"]).data.params["loss"] == tuned.best.loss
+
+
+def test_labels_of_the_rows_set_aside_change_nothing_but_the_test_score(store):
+    aside = new_plan(SMALL, "default")[1].set_aside
+    write_rows("flipped.tsv", [(text, 3 - score if row in aside else score) for row, (text, score) in enumerate(ROWS)])
+    one = tune(store, trials=3, also=("moods.tsv",))
+    other = tune(store, trials=3, also=("flipped.tsv",), data="flipped.tsv", study="t")
+    assert [each.intermediate_values for each in trials_of("s")] == [
+        each.intermediate_values for each in trials_of("t")
+    ]
+    np.testing.assert_array_equal(*(cmsm.load(f"runs:/{each.run_id}").blocks for each in (one, other)))
+    assert other.metrics["test_mae"] > one.metrics["test_mae"] + 1
+
+
+def test_a_diverged_trial_is_recorded_and_a_small_space_runs_out(store):
+    Path("rates.yaml").write_text("learning_rate: [0.002, 1000, 5000]")
+    tuned = tune(store, method="gradual-identity", space="rates.yaml", trials=20, learning_rate=None)
+    diverged = [row for row in find_rows(store, "trial") if row["learning_rate"] >= 1000]
+    assert [(row["outcome"], row["status"]) for row in diverged] == [("diverged", "FAILED")] * 2
+    assert "learning_rate" in diverged[0]["error"]
+    assert tuned.metrics["trials"] == 4  # the defaults lie outside this space
+    assert tuned.best.learning_rate < 1
+
+
+@pytest.mark.parametrize("after", [2, 7])
+def test_an_interrupted_study_resumes_by_name_alone(store, after):
+    with pytest.raises(KeyboardInterrupt):
+        tune(store, after, trials=6)
+    (lost,) = [trial for trial in trials_of() if not trial.state.is_finished()]
+    assert lost.state == TrialState.WAITING
+    assert [row["status"] for row in find_rows(store, "tune")] == ["KILLED"]
+    for row in find_rows(store, "trial")[:1]:  # as if the kill had come while this one was being logged
+        store.client.update_run(row["run_id"], "RUNNING")
+    with open("studies/s.journal", "a") as journal:
+        journal.write('{"op_code": 4, "wor')
+    tuned = tune(store, given={"study": "s"})
+    assert_whole(store, 6)
+    assert trials_of()[lost.number].params == lost.params
+    assert tune(store, 0, {"study": "s"}) == tuned  # nothing is fitted or tested again
+
+
+def test_resuming_refuses_whatever_would_mix_unlike_trials(store):
+    assert tune(store, timeout=0).metrics["trials"] == 1
+    write_rows("other.tsv", ROWS[1:])
+    for change, message in [
+        ({"data": "other.tsv"}, "other data"),
+        ({"also": ("other.tsv",)}, "other data"),
+        ({"folds": 5}, "has folds 4, not 5"),
+        ({"m": 8}, "has m 4, not 8"),
+        ({"loss": "huber"}, "searches loss"),
+        ({"space": "wide"}, "searches the space default"),
+    ]:
+        with pytest.raises(CmsmError, match=message):
+            tune(store, **change)
+    with study_storage(store, "s", None), pytest.raises(CmsmError, match="Another process"):
+        tune(store)
+    os.rename("moods.tsv", "moved.tsv")
+    tune(store, data="moved.tsv", trials=2)
+    assert_whole(store, 2)
+
+
+def test_a_search_from_an_earlier_model_is_not_judged_on_the_same_rows(store):
+    cmsm.CMSMRegressor(m=4, max_iter=2).fit(*map(list, zip(*ROWS[:12], strict=True))).model_.save("earlier.cmsm")
+    plain, continued = tune(store, trials=1), tune(store, trials=1, study="on", continue_from="earlier.cmsm")
+    assert plain.tags["validation_digest"] != continued.tags["validation_digest"]
+
+
+def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
+    for change, message in [
+        ({"data": "absent.tsv"}, "absent.tsv"),
+        ({"method": "constant"}, "is a rival"),
+        ({"study": " "}, "name must be"),
+        ({"storage": "optuna.db"}, "database URI"),
+        ({"storage": tracking_uri}, "needs its own"),
+    ]:
+        with pytest.raises(CmsmError, match=message):
+            tune(store, **change)
+    assert not list(Path().glob("studies/*.journal")) and not find_rows(store)
+
+
+@pytest.fixture
+def kill_and_resume(start_cmsm, wait_until):
+    def run(store, *arguments, storage=None):
+        """Returns what the two commands printed."""
+        command = ["tune", *(word for name, value in SMALL.items() for word in (f"--{name}", value)), *arguments]
+        process = start_cmsm(*command, "--trials", 1000)
+        wait_until(lambda: len(find_rows(store, "trial")) >= 3, process)
+        process.kill()
+        process.wait()
+        printed, before = Path("service.log").read_text(), trials_of(storage=storage)
+        assert any(trial.state == TrialState.RUNNING for trial in before)
+        assert start_cmsm(*command, "--trials", len(before) + 3).wait(240) == 0, Path("service.log").read_text()
+        assert_whole(store, len(before) + 3, storage)
+        for earlier, later in zip(before, trials_of(storage=storage), strict=False):
+            assert earlier.params.items() <= later.params.items()
+        return printed + Path("service.log").read_text()
+
+    return run
+
+
+@pytest.mark.ci
+def test_a_study_survives_sigkill(store, kill_and_resume):
+    assert "Resuming after" in kill_and_resume(store, "--jobs", "2")
+
+
+@pytest.mark.ci
+def test_a_study_on_a_cluster_survives_sigkill_and_shows_no_password(
+    postgres, mlflow_server, cluster, kill_and_resume, run_cmsm
+):
+    store, storage = open_store(), postgres("optuna")
+    printed = kill_and_resume(store, "--scheduler", cluster.address, "--storage", storage, storage=storage)
+    password = make_url(storage).password
+    assert password not in printed + str([run.to_dictionary() for run in store.search({"study": "s"})])
+    with study_storage(store, "s", storage), pytest.raises(CmsmError, match="Another process"):
+        tune(store, storage=storage)
+    with pytest.raises(CmsmError, match="Cannot reach") as refusal:
+        tune(store, storage=storage.replace(password, "mistyped"))
+    assert "mistyped" not in str(refusal.value)
+    run_cmsm("promote", "--name", "clustered", "--study", "s")
+    assert cmsm.load("models:/clustered@champion").m == 4
+
+
+@pytest.mark.ci
+def test_mlflow_run_resumes_a_study_under_its_own_run(store):
+    tune(store, trials=2)
+    project = Path(cmsm.__file__).parents[1]
+    command = ["mlflow", "run", project, "-e", "tune", "--env-manager", "local", "-P", "study=s", "-P", "trials=3"]
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    subprocess.run([*command, "-P", "jobs=1"], check=True, env={**os.environ, "PATH": path})
+    newest = find_rows(store, "tune")[0]
+    assert (newest["status"], newest["trials"]) == ("FINISHED", 3)
+    assert [row["parent_id"] for row in find_rows(store, "trial")] == [newest["run_id"]] * 3
+    assert cmsm.load(f"runs:/{newest['run_id']}").m == 4
