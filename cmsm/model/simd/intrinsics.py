@@ -1,6 +1,6 @@
 """Teaches numba the vectors of `lanes`.
 
-Each is a struct of LLVM vectors of at most eight lanes. One long LLVM vector would be simpler, but unless its
+Each is a struct of LLVM vectors of at most sixteen lanes. One long LLVM vector would be simpler, but unless its
 length is a power of two it is taken apart into scalars at every turn of a loop.
 """
 
@@ -16,21 +16,20 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from cmsm.model.simd import lanes
 
-_PIECE = 8
 _INDEX = ir.IntType(32)
 
 
 class Vector(types.Type):
     def __init__(self, dtype: types.Float, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype, self.count, self.piece = dtype, count, 8 if count % 16 else 16
         super().__init__(f"Vector_{dtype}_{count}")
 
 
 @register_model(Vector)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        number, firsts = manager.lookup(vector.dtype).get_value_type(), range(0, vector.count, _PIECE)
-        pieces = [ir.VectorType(number, min(vector.count - first, _PIECE)) for first in firsts]
+        number, width = manager.lookup(vector.dtype).get_value_type(), vector.piece
+        pieces = [ir.VectorType(number, min(vector.count - first, width)) for first in range(0, vector.count, width)]
         super().__init__(manager, vector, ir.LiteralStructType(pieces))
 
 
@@ -38,7 +37,7 @@ def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, vecto
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     start = builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)], inbounds=True)
     pieces = enumerate(context.get_value_type(vector).elements)
-    return [builder.bitcast(builder.gep(start, [_INDEX(_PIECE * at)]), piece.as_pointer()) for at, piece in pieces]
+    return [builder.bitcast(builder.gep(start, [_INDEX(vector.piece * at)]), piece.as_pointer()) for at, piece in pieces]
 
 
 def _pieces(builder: Any, vector: Any) -> list[Any]:
@@ -115,5 +114,34 @@ def _define(operation: Any, instruction: str) -> None:
         return _joined(builder, map(getattr(builder, instruction), lefts, rights))
 
 
+type_callable(lanes.limit)(lambda context: lambda vector, bound: vector)
+type_callable(lanes.root)(lambda context: lambda vector: vector)
+
+
+@lower_builtin(lanes.limit, Vector, types.Float)
+def _limit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    bound = context.cast(builder, arguments[1], signature.args[1], signature.return_type.dtype)
+
+    def limited(piece: Any) -> Any:
+        for comparison, number in (("<", bound), (">", builder.fneg(bound))):
+            edge = _spread(builder, number, piece.type)
+            piece = builder.select(builder.fcmp_ordered(comparison, piece, edge), piece, edge)
+        return piece
+
+    return _joined(builder, map(limited, _pieces(builder, arguments[0])))
+
+
+@lower_builtin(lanes.root, Vector)
+def _root(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    def root(piece: Any) -> Any:
+        name = f"llvm.sqrt.v{piece.type.count}f{signature.return_type.dtype.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(piece.type, [piece.type]), name)
+        return builder.call(function, [piece])
+
+    return _joined(builder, map(root, _pieces(builder, arguments[0])))
+
+
 _define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.truediv, "fdiv")
 _define(operator.mul, "fmul")

@@ -39,4 +39,13 @@ def total(vector: Floats) -> float:
     return vector.sum()
 
 
+def limit(vector: Floats, bound: float) -> Floats:
+    """Each lane kept within `-bound` and `bound`."""
+    return np.minimum(np.maximum(vector, -bound), bound)
+
+
+def root(vector: Floats) -> Floats:
+    return np.sqrt(vector)
+
+
 extend_numba_with("cmsm.model.simd.intrinsics")
