@@ -2,15 +2,20 @@
 
 import textwrap
 from collections.abc import Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from cmsm.display.figures import COLOURS, draw_losses, new_figure, plain
 
+MOST_BARS = 40
+MOST_PANELS = 6
+FAR_OFF = 3  # times the median error
 PAPER = "The paper's figure"
 _PAPER_STYLE: dict[str, Any] = {
     "color": "black",
@@ -24,40 +29,89 @@ _AXIS_NAMES = {"test_mae": "Test MAE (lower is better)", "test_pearson": "Test P
 
 def error_bars(summary: pd.DataFrame) -> Figure:
     """Each run's test MAE with its deviation over folds, from the top down."""
-    figure, (axes,) = new_figure(size=(8.5, 1.0 + 0.25 * len(summary)))
-    places = np.arange(len(summary))
+    figure, (axes,) = new_figure(size=(8.5, 1.2 + 0.25 * len(summary)))
+    _draw_errors(axes, summary)
+    return figure
+
+
+def _draw_errors(axes: Axes, summary: pd.DataFrame) -> None:
+    places, errors = np.arange(len(summary)), summary["test_mae"].to_numpy(float)
+    # A method that is far off would squeeze the others together, so it is marked at the edge.
+    limit = FAR_OFF * np.nanmedian(errors)
+    far = (errors > limit) & (limit > 0)
     for metric, label, shift in (("test_mae", "raw", 0), ("test_mae_rounded", "rounded to a level", 0.25)):
-        if summary[metric].notna().any():
-            spread = summary[f"{metric}_sd"].fillna(0)
-            axes.errorbar(summary[metric], places + shift, xerr=spread, fmt="o", markersize=4, label=label)
-    if summary["test_mae"].max() > (limit := 3 * summary["test_mae"].median()) > 0:
-        axes.set_xlim(0, limit)
+        if metric in summary and summary[metric].notna().any():
+            near = summary[~far]
+            spread = near[f"{metric}_sd"].fillna(0)
+            axes.errorbar(near[metric], places[~far] + shift, xerr=spread, fmt="o", markersize=4, label=label)
+    for place in places[far]:
+        edge: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
+        axes.annotate(f"{errors[place]:.3g} →", (1, place), color=COLOURS[1], fontsize=9, **edge)
     if len(axes.containers) > 1:
-        figure.legend(loc="outside upper right", ncols=2, frameon=False)
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     axes.set_yticks(places, [plain(label) for label in summary["label"]], fontsize=9)
     axes.set(xlabel=_AXIS_NAMES["test_mae"], ylim=(len(summary) - 0.3, -0.7))
-    return figure
 
 
 def dimensions(lines: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
     """MAE and Pearson's r against m, with bands of one deviation over folds."""
     figure, panels = new_figure(columns=2, size=(9.5, 4.0))
-    sizes = sorted({int(m) for runs in lines.values() for m in runs["m"]})
-    for axes, (metric, axis_name) in zip(panels, _AXIS_NAMES.items(), strict=True):
-        for label, unsorted in lines.items():
-            # Of runs that differ only in their repeats, the longest.
-            runs = unsorted.sort_values(["m", "finished"]).drop_duplicates("m", keep="last")
-            m, mean, spread = (runs[column].to_numpy(float) for column in ("m", metric, f"{metric}_sd"))
-            (line,) = axes.plot(m, mean, marker="o", markersize=4, label=plain(label))
-            axes.fill_between(m, mean - spread, mean + spread, color=line.get_color(), alpha=0.15, linewidth=0)
+    for axes, metric in zip(panels, _AXIS_NAMES, strict=True):
+        # Of runs that differ only in their repeats, the longest.
+        _draw_against_m(axes, {label: runs.sort_values("finished") for label, runs in lines.items()}, metric)
         if published is not None:
             axes.plot(published["m"], published[metric], linestyle=":", **_PAPER_STYLE)
-        axes.set(xscale="log", xlabel="Size of the matrices, m", ylabel=axis_name)
-        axes.set_xticks(sizes, map(str, sizes), fontsize=8)
-        axes.xaxis.set_minor_locator(NullLocator())
     columns = 3 if max(map(len, lines)) < 30 else 2
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=columns, frameon=False)
     return figure
+
+
+def _draw_against_m(axes: Axes, lines: Mapping[str, pd.DataFrame], metric: str) -> None:
+    for (label, unsorted), colour in zip(lines.items(), cycle(COLOURS)):
+        runs = unsorted.drop_duplicates("m", keep="last").sort_values("m")
+        if runs["m"].isna().all():  # a rival has no m
+            axes.axhline(runs[metric].iloc[0], color=colour, linestyle="--", label=plain(label))
+            continue
+        m, mean, spread = (runs[column].to_numpy(float) for column in ("m", metric, f"{metric}_sd"))
+        axes.plot(m, mean, color=colour, marker="o", markersize=4, label=plain(label))
+        axes.fill_between(m, mean - spread, mean + spread, color=colour, alpha=0.15, linewidth=0)
+    sizes = sorted({int(m) for runs in lines.values() for m in runs["m"].dropna()})
+    axes.set(xscale="log", xlabel="Size of the matrices, m", ylabel=_AXIS_NAMES[metric])
+    axes.set_xticks(sizes, map(str, sizes), fontsize=8)
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def sweep_plot(cells: pd.DataFrame) -> Figure | None:
+    """Test MAE against m where m varies, else cell by cell, in a panel for each data set and split.
+
+    `cells` has the columns label, data, split, m (missing for a rival), test_mae and test_mae_sd.
+    """
+    scored = cells[np.isfinite(cells["test_mae"].astype(float))].astype({"test_mae": float, "test_mae_sd": float})
+    groups = [group for _, group in scored.groupby(["data", "split"], sort=False)][:MOST_PANELS]
+    if not groups:
+        return None
+    lines = [_lines_over_m(group) for group in groups]
+    heights = [
+        4.0 if each else 1.2 + 0.25 * min(len(group), MOST_BARS) for group, each in zip(groups, lines, strict=True)
+    ]
+    figure, panels = new_figure(len(groups), size=(8.0, sum(heights)), height_ratios=heights)
+    for axes, group, each in zip(panels, groups, lines, strict=True):
+        if each:
+            _draw_against_m(axes, each, "test_mae")
+            axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
+        else:
+            _draw_errors(axes, group.nsmallest(MOST_BARS, "test_mae"))
+        axes.set_title(plain("{data}, split {split}".format(**group.iloc[0])), loc="left", fontsize=10)
+    return figure
+
+
+def _lines_over_m(cells: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The cells that differ only in m, by their label without it. Empty if a plot against m would not show all."""
+    families = cells["label"].str.replace(r",? ?\bm ?= ?\d+", "", regex=True).str.strip().replace("", "test MAE")
+    lines = {str(family): runs for family, runs in cells.groupby(families, sort=False)}
+    varies = any(runs["m"].nunique() > 1 for runs in lines.values())
+    hidden = any(runs["m"].duplicated().any() for runs in lines.values())
+    return lines if varies and not hidden and len(lines) <= len(COLOURS) else {}
 
 
 def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:

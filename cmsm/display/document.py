@@ -73,7 +73,7 @@ def write_report(title: str, summary: str, sections: Sequence[Section], folder: 
     """Write the tables, the charts and the page that holds them all. Returns the files, the page first."""
     written = write_blocks([block for section in sections for block in section.blocks], folder, pdf)
     environment = Environment(
-        loader=PackageLoader("cmsm.reports", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader("cmsm.display", "."), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     page = environment.get_template("page.html").render(
         title=title,

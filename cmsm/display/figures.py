@@ -18,11 +18,11 @@ DPI = 110
 LONGEST_LABEL = 76
 
 
-def plain(text: object) -> str:
+def plain(text: object, longest: int = LONGEST_LABEL) -> str:
     """Users' text as a label: `$` starts no formula, and a leading `_` does not hide it from a legend."""
     label = " ".join("".join(letter if letter.isprintable() else " " for letter in str(text)).split())
-    if len(label) > LONGEST_LABEL:
-        label = label[: LONGEST_LABEL - 1] + "…"
+    if len(label) > longest:
+        label = label[: longest - 1] + "…"
     return ("\N{ZERO WIDTH SPACE}" if label.startswith("_") else "") + label.replace("$", r"\$")
 
 
@@ -35,11 +35,11 @@ def style_axes(axes: Axes) -> Axes:
 
 
 def new_figure(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.0, 4.0), **sharing: Any
+    rows: int = 1, columns: int = 1, size: tuple[float, float] = (7.0, 4.0), **grid: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure of `size` inches and its styled panels, row by row. `sharing` is `sharex` or `sharey`."""
+    """A figure of `size` inches and its styled panels, row by row. `grid` goes to `Figure.subplots`."""
     figure = Figure(figsize=size, dpi=DPI, layout="constrained")
-    return figure, [style_axes(axes) for axes in figure.subplots(rows, columns, squeeze=False, **sharing).flat]
+    return figure, [style_axes(axes) for axes in figure.subplots(rows, columns, squeeze=False, **grid).flat]
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
