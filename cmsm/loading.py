@@ -1,4 +1,4 @@
-"""`cmsm.load`: a model from a file, a run or the registry."""
+"""`cmsm.load`: the ready model, or a model from a file, a run or the registry."""
 
 import os
 from pathlib import Path
@@ -7,16 +7,21 @@ from cmsm.model.file import read_model
 from cmsm.model.model import Model
 from cmsm.tracking.served import MODEL_FILE
 
+READY_MODELS = {"english": Path(__file__).parent / "model" / "english.cmsm"}
+
 
 def is_uri(source: str | os.PathLike[str]) -> bool:
     return os.fspath(source).startswith(("runs:/", "models:/"))
 
 
 def load(source: str | os.PathLike[str]) -> Model:
-    """Read a model file, an MLflow model's folder, `runs:/ID` or `models:/NAME@ALIAS`.
+    """Read `english`, a model file, an MLflow model's folder, `runs:/ID` or `models:/NAME@ALIAS`.
 
+    The name `english` always means the ready model: a file of that name is "./english", or a `Path`.
     Only the matrices are read: no code that is stored with a model runs. MLflow is imported for URIs alone.
     """
+    if isinstance(source, str) and source in READY_MODELS:
+        return read_model(READY_MODELS[source])
     if is_uri(source):
         from cmsm.tracking.model_uris import fetch_model
 

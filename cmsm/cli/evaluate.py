@@ -32,7 +32,7 @@ _TITLES = {
 def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> None:
     """Measure a model on labelled rows, leaving out those that it trained or stopped on.
 
-    MODEL is a file, runs:/ID or models:/NAME@ALIAS.
+    MODEL is english, a file, runs:/ID or models:/NAME@ALIAS.
     """
     from cmsm.data.sources import load_dataset
     from cmsm.experiments.evaluate import evaluate_model

@@ -1,23 +1,150 @@
-"""How well predictions match labels. Plain numpy, since importing scipy.stats takes longer than most fits."""
+"""How well predictions match labels, and which measure chooses among models."""
 
 import math
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.model.model import Model
+from cmsm.rivals.table import FittedRival
+
+CALIBRATION_BINS = 10
+MOST_CLASSES = 3  # numeric labels with more levels are a scale, on which a near miss counts
+LOPSIDED_SHARE = 1 / 3  # where one label has more of the rows, always guessing it is hard to beat by MAE
+
+TITLES = {
+    "mae": "MAE",
+    "constant_mae": "MAE of the best constant",
+    "rmse": "RMSE",
+    "pearson": "Pearson r",
+    "spearman": "Spearman rho",
+    "kendall": "Kendall tau",
+    "mae_rounded": "MAE, rounded to a level",
+    "accuracy": "Accuracy, rounded to a level",
+    "mae_classified": "MAE of the classes",
+    "accuracy_classified": "Accuracy of the classes",
+    "majority_accuracy": "Accuracy of the majority class",
+    "f1": "Macro-F1",
+    "auc": "AUC",
+    "calibration_error": "Calibration error",
+}
+
+
+class Predictions(NamedTuple):
+    """An entry for each row. What only gives scores has None for the rest."""
+
+    scores: NDArray
+    classes: NDArray | None = None  # as numbers on the scores' scale
+    probabilities: NDArray | None = None
+    columns: NDArray | None = None  # the class of each column of `probabilities`
+
+    def classes_among(self, levels: NDArray) -> NDArray:
+        return nearest_levels(self.scores if self.classes is None else self.classes, levels)
+
+
+def predict(predictor: Model | FittedRival, rows: Dataset) -> Predictions:
+    if not len(rows):
+        return Predictions(np.empty(0))
+    if isinstance(predictor, Model):
+        details = predictor.details(rows.tokens)
+        return Predictions(details.scores, details.levels, details.probabilities, predictor.levels)
+    if predictor.probabilities is None or predictor.levels is None:
+        return Predictions(predictor.predict(rows))
+    chances = predictor.probabilities(rows)
+    return Predictions(predictor.predict(rows), predictor.levels[chances.argmax(axis=1)], chances, predictor.levels)
+
+
+class Criterion(NamedTuple):
+    """A measure that chooses among models. Runs log it as `validation_` and its name."""
+
+    name: str
+    title: str
+    sign: int = 1  # times the value, this gives a loss: lower is better
+
+    @property
+    def key(self) -> str:
+        return f"validation_{self.name}"
+
+    def of(self, labels: NDArray, predictions: Predictions, levels: NDArray | None) -> float:
+        if self.name == "f1" and levels is not None:
+            return macro_f1(confusion_matrix(labels, predictions.classes_among(levels), levels))
+        return (root_mean_square if self.name == "rmse" else mean_error)(labels, predictions.scores)
+
+
+F1, RMSE, MAE = CRITERIA = (Criterion("f1", "macro-F1", -1), Criterion("rmse", "RMSE"), Criterion("mae", "MAE"))
+
+
+def criterion_for(dataset: Dataset) -> Criterion:
+    """A measure that always guessing the majority or another constant cannot win. Give the whole data set."""
+    if dataset.levels is not None and (dataset.names or len(dataset.levels) <= MOST_CLASSES):
+        return F1
+    judged = dataset.parts is not None and len(dataset.parts.validation)
+    labels = dataset.scores[dataset.parts.validation] if judged and dataset.parts else dataset.scores
+    commonest = np.unique(labels, return_counts=True)[1].max(initial=0)
+    return RMSE if commonest > max(1, LOPSIDED_SHARE * len(labels)) else MAE
+
+
+def criterion_of_runs(runs: Iterable[Mapping[str, Any]]) -> Criterion:
+    """The criterion that all these runs logged. Those of release 0.1 logged MAE alone."""
+    logged = [{key for key, value in run.items() if value == value} for run in runs]
+    return next((criterion for criterion in CRITERIA if all(criterion.key in keys for keys in logged)), MAE)
+
+
+def measure_validation(labels: NDArray, predictions: Predictions, dataset: Dataset) -> dict[str, float]:
+    """MAE, Pearson's r and the criterion of `dataset`, which is the whole that the labels were taken from."""
+    criterion = criterion_for(dataset)
+    return {
+        MAE.key: mean_error(labels, predictions.scores),
+        "validation_pearson": pearson(labels, predictions.scores),
+        criterion.key: criterion.of(labels, predictions, dataset.levels),
+    }
+
+
+def measure_test(
+    labels: NDArray, predictions: Predictions, levels: NDArray | None, names: Iterable[Any] | None, known: NDArray
+) -> dict[str, float]:
+    """Every measure that applies. The constant and the majority class are those of the `known` labels."""
+    measures = measure(labels, predictions.scores, levels)
+    measures["constant_mae"] = mean_error(labels, float(np.median(known)))
+    if levels is None or not len(labels):
+        return measures
+    classes = predictions.classes_among(levels)
+    if predictions.classes is not None:
+        measures |= measure_classes(labels, classes)
+    counts = confusion_matrix(labels, classes, levels)
+    measures["f1"] = macro_f1(counts)
+    measures["majority_accuracy"] = _accuracy(labels, levels[np.bincount(_places(known, levels)).argmax()])
+    for name, precision, recall in zip(class_keys(levels, names), *precision_and_recall(counts), strict=True):
+        measures |= {f"precision_{name}": float(precision), f"recall_{name}": float(recall)}
+    chances, columns = predictions.probabilities, predictions.columns
+    if len(levels) == 2:
+        ranked = chances[:, 1] if chances is not None and chances.shape[1] == 2 else predictions.scores
+        measures["auc"] = auc(labels == levels[1], ranked)
+    if chances is not None and columns is not None:
+        measures["calibration_error"] = calibration_error(labels, chances, columns)
+    return measures
 
 
 def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = None) -> dict[str, float]:
-    """MAE and correlations, NaN where undefined. With `levels`, also MAE and accuracy of the nearest level."""
+    """Errors and correlations, NaN where undefined. With `levels`, also MAE and accuracy of the nearest level."""
+    from scipy import stats  # slow to import, and a fit's first steps do not need it
+
     labels, predicted = np.asarray(labels, float), np.asarray(predicted, float)
     if not np.isfinite(predicted).all():
         raise CmsmError("Some predictions are not finite. Try a lower --learning-rate.")
+    correlation = pearson(labels, predicted)
+    defined = not math.isnan(correlation)
     measures = {
         "mae": mean_error(labels, predicted),
-        "pearson": pearson(labels, predicted),
-        "spearman": pearson(_mean_ranks(labels), _mean_ranks(predicted)),
-        "kendall": kendall(labels, predicted),
+        "rmse": root_mean_square(labels, predicted),
+        "pearson": correlation,
+        "spearman": float(stats.spearmanr(labels, predicted).statistic) if defined else math.nan,
+        "kendall": float(stats.kendalltau(labels, predicted).statistic) if defined else math.nan,
     }
     if levels is not None:
         nearest = nearest_levels(predicted, np.asarray(levels, float))
@@ -26,20 +153,16 @@ def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = 
 
 
 def measure_classes(labels: NDArray, classes: NDArray) -> dict[str, float]:
-    """For the levels that a model's own thresholds give."""
+    """For the classes that a model gives itself, which need not be the levels nearest its scores."""
     return {"accuracy_classified": _accuracy(labels, classes), "mae_classified": mean_error(labels, classes)}
-
-
-def _accuracy(labels: NDArray, classes: NDArray) -> float:
-    return float(np.mean(labels == classes)) if len(labels) else math.nan
-
-
-def nearest_levels(scores: NDArray, levels: NDArray) -> NDArray:
-    return levels[np.searchsorted((levels[:-1] + levels[1:]) / 2, scores)]
 
 
 def mean_error(labels: NDArray, predicted: NDArray | float) -> float:
     return float(np.abs(labels - predicted).mean()) if len(labels) else math.nan
+
+
+def root_mean_square(labels: NDArray, predicted: NDArray | float) -> float:
+    return float(np.sqrt(np.square(labels - predicted).mean())) if len(labels) else math.nan
 
 
 def pearson(first: ArrayLike, second: ArrayLike) -> float:
@@ -50,36 +173,54 @@ def pearson(first: ArrayLike, second: ArrayLike) -> float:
     return float(np.corrcoef(*((values - values.min()) / np.ptp(values) for values in columns))[0, 1])
 
 
-def kendall(first: NDArray, second: NDArray) -> float:
-    """Kendall's tau-b."""
-    first, second = (np.unique(values, return_inverse=True)[1] for values in (first, second))
-    joint = first * len(first) + second
-    pairs = len(first) * (len(first) - 1) // 2
-    tied_first, tied_second, tied_both = map(_tied_pairs, (first, second, joint))
-    if pairs in (tied_first, tied_second):
-        return math.nan
-    untied = pairs - tied_first - tied_second + tied_both
-    discordant = _inversions(second[np.argsort(joint)])
-    return (untied - 2 * discordant) / math.sqrt((pairs - tied_first) * (pairs - tied_second))
+def nearest_levels(scores: NDArray, levels: NDArray) -> NDArray:
+    return levels[_places(scores, levels)]
 
 
-def _mean_ranks(values: NDArray) -> NDArray:
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[places]
+def confusion_matrix(labels: NDArray, classes: NDArray, levels: NDArray) -> NDArray[np.int64]:
+    """Counts of rows, with a row for each true level and a column for each predicted one."""
+    cells = _places(labels, levels) * len(levels) + _places(classes, levels)
+    return np.bincount(cells, minlength=len(levels) ** 2).reshape(len(levels), -1)
 
 
-def _tied_pairs(values: NDArray) -> int:
-    counts = np.unique(values, return_counts=True)[1]
-    return int((counts * (counts - 1) // 2).sum())
+def precision_and_recall(counts: NDArray) -> tuple[NDArray, NDArray]:
+    """For each class of a confusion matrix. A class that was never predicted has a precision of 0."""
+    with np.errstate(invalid="ignore"):
+        return counts.diagonal() / counts.sum(axis=0).clip(min=1), counts.diagonal() / counts.sum(axis=1)
 
 
-def _inversions(ranks: NDArray) -> int:
-    """Pairs in falling order, each counted at the highest bit in which its two ranks differ."""
-    total = 0
-    for bit in reversed(range(int(ranks.max()).bit_length())):
-        prefixes, ones = ranks >> (bit + 1), (ranks >> bit) & 1  # the ranks are sorted by prefix, stably
-        ones_before = np.cumsum(ones) - ones
-        ones_before -= ones_before[np.searchsorted(prefixes, prefixes)]
-        total += int(ones_before[ones == 0].sum())
-        ranks = ranks[np.argsort(ranks >> bit, kind="stable")]
-    return total
+def macro_f1(counts: NDArray) -> float:
+    """The mean over the classes that occur or were predicted."""
+    totals = counts.sum(axis=0) + counts.sum(axis=1)
+    return float(np.mean(2 * counts.diagonal()[totals > 0] / totals[totals > 0])) if totals.any() else math.nan
+
+
+def auc(positive: NDArray[np.bool_], scores: NDArray) -> float:
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(positive, scores)) if 0 < positive.sum() < len(positive) else math.nan
+
+
+def calibration_error(labels: NDArray, probabilities: NDArray, columns: NDArray) -> float:
+    """The expected calibration error of the likeliest class, over bins of equal width (Guo et al. 2017)."""
+    confidence, right = probabilities.max(axis=1), columns[probabilities.argmax(axis=1)] == labels
+    bins = (confidence * CALIBRATION_BINS).astype(int).clip(max=CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(labels))
+
+
+def class_titles(levels: NDArray, names: Iterable[Any] | None) -> list[str]:
+    return [f"{level + 0.0:g}" for level in levels] if names is None else [str(name) for name in names]
+
+
+def class_keys(levels: NDArray, names: Iterable[Any] | None) -> list[str]:
+    """The classes as distinct endings for metrics' names, in the characters that MLflow allows there."""
+    keys = [re.sub(r"[^\w.-]", "_", title)[:100] for title in class_titles(levels, names)]
+    return keys if len(set(keys)) == len(keys) else [f"{key}_{place}" for place, key in enumerate(keys)]
+
+
+def _accuracy(labels: NDArray, classes: NDArray | float) -> float:
+    return float(np.mean(labels == classes)) if len(labels) else math.nan
+
+
+def _places(scores: NDArray, levels: NDArray) -> NDArray[np.intp]:
+    return np.searchsorted((levels[:-1] + levels[1:]) / 2, scores)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.errors import CmsmError
+from cmsm.errors import CmsmError, suggestion
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Rival:
     settings: tuple[str, ...] = ()  # the fields of Settings that it reads; it ignores the rest
     outside: str | None = None  # what it knows besides the training rows
     extra: str | None = None
+    estimator: str | None = None  # the module:name of a user's own
+
+    def source_digest(self) -> str:
+        """Of the file that defines a user's own estimator, else empty. This also checks that it can be made."""
+        return import_module("cmsm.rivals.own").source_digest(self.estimator) if self.estimator else ""
 
 
 @dataclass(frozen=True)
@@ -27,11 +33,22 @@ class FittedRival:
     """`predict` gives one score a row. `chosen` holds the settings that the search on validation rows picked.
 
     An ordinal rival predicts levels. Its `strength` is the number behind them, on a scale of its own.
+    A classifier has `probabilities`, with a column for each of its `levels`.
     """
 
     predict: Callable[[Dataset], np.ndarray]
     chosen: dict[str, Any]
     strength: Callable[[Dataset], np.ndarray] | None = None
+    probabilities: Callable[[Dataset], np.ndarray] | None = None
+    levels: np.ndarray | None = None
+
+    @classmethod
+    def of_classes(
+        cls, probabilities: Callable[[Dataset], np.ndarray], levels: np.ndarray, chosen: dict[str, Any]
+    ) -> "FittedRival":
+        """A classifier, whose score is the expected level."""
+        once = lru_cache(maxsize=1)(probabilities)
+        return cls(lambda rows: once(rows) @ levels, chosen, None, once, levels)
 
 
 RIVALS: Mapping[str, Rival] = {
@@ -47,6 +64,13 @@ RIVALS: Mapping[str, Rival] = {
 }
 
 
+def rival_named(method: str | None) -> Rival | None:
+    """None for a matrix-space method. Nothing is imported, so this also serves for the methods of stored runs."""
+    if method and ":" in method and not method.lower().endswith((".yaml", ".yml")):
+        return Rival("own:fit_own", ("seed",), estimator=method)
+    return RIVALS.get(method or "")
+
+
 def embedding_model(settings: Settings) -> str:
     if settings.teacher is None:
         raise CmsmError(f"{settings.method} needs a sentence-transformers model: set `teacher` to its name or folder.")
@@ -55,5 +79,7 @@ def embedding_model(settings: Settings) -> str:
 
 def fit_rival(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
     """Fit on the training rows, with the rival's own settings searched on the validation rows."""
-    module, function = RIVALS[settings.method].function.split(":")
+    if not (rival := rival_named(settings.method)):
+        raise CmsmError(f"{settings.method!r} is not a rival. {suggestion(settings.method, RIVALS)}")
+    module, function = rival.function.split(":")
     return getattr(import_module(f"cmsm.rivals.{module}"), function)(settings, training, validation)

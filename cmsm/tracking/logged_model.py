@@ -27,8 +27,7 @@ from cmsm.tracking import served
 MODEL_NAME = "model"
 LOADER = "cmsm_served_model"
 REQUIREMENTS = ("mlflow", "numba", "numpy")
-TOKENISER = ("text/__init__.py", "text/folding.py", "text/scanner.py", "text/tokens.py")
-SCORING_CODE = ("__init__.py", "jit.py", "errors.py", "files.py", *TOKENISER, "model/**/*.py")
+SCORING_CODE = ("*.py", "text/**/*.py", "model/**/*.py")
 EXAMPLE = ["not bad", "not very good"]
 
 
