@@ -1,26 +1,23 @@
-"""What each logged metric is called wherever people read it."""
+"""What each measure is called wherever people read it, in the order in which they are listed."""
 
-_MEASURES = {
+MEASURES = {
     "mae": "MAE",
-    "mae_rounded": "rounded MAE",
-    "mae_classified": "MAE of classes",
     "constant_mae": "MAE of a constant",
+    "mae_rounded": "MAE, rounded to a level",
+    "accuracy": "Accuracy, rounded to a level",
+    "accuracy_classified": "Accuracy of classes",
+    "mae_classified": "MAE of classes",
+    "f1": "Macro F1",
+    "auc": "AUC",
     "pearson": "Pearson r",
+    "pearson_pooled": "Pearson r, folds pooled",
     "spearman": "Spearman rho",
     "kendall": "Kendall tau",
-    "f1": "macro F1",
-    "auc": "AUC",
-    "accuracy_classified": "accuracy of classes",
 }
 
 
-def measure_title(metric: str) -> str:
-    """`test_pearson` and `pearson` are both "Pearson r"."""
-    measure = metric.removeprefix("test_").removeprefix("validation_")
-    return _MEASURES.get(measure, measure.replace("_", " "))
-
-
 def metric_title(metric: str) -> str:
-    """`test_pearson` is "test Pearson r"."""
-    rows = metric.partition("_")[0]
-    return f"{rows} {measure_title(metric)}" if rows in ("test", "validation") else measure_title(metric)
+    """A measure is of test rows unless its title says otherwise."""
+    if metric.startswith("validation_"):
+        return f"Validation {MEASURES[metric.removeprefix('validation_')]}"
+    return MEASURES[metric.removeprefix("test_")]
