@@ -15,14 +15,41 @@ def conf_folder(kind: str) -> Path:
     return (package if (package / "conf").is_dir() else package.parent) / "conf" / kind
 
 
+def conf_names(kind: str) -> list[str]:
+    return [path.stem for path in conf_folder(kind).glob("*.yaml")]
+
+
+def is_yaml(name: str) -> bool:
+    return name.lower().endswith((".yaml", ".yml"))
+
+
 def conf_file(kind: str, name_or_path: str) -> Path:
     """A YAML file of `methods`, `experiments` or `spaces`, by name or path."""
-    if name_or_path.lower().endswith((".yaml", ".yml")):
-        return Path(name_or_path)
-    named = {path.stem: path for path in conf_folder(kind).glob("*.yaml")}
-    if name_or_path not in named:
-        raise CmsmError(f"{name_or_path!r} is not one of the {kind}. {suggestion(name_or_path, named)}")
-    return named[name_or_path]
+    if is_yaml(name_or_path):
+        return Path(name_or_path).expanduser()
+    if name_or_path not in (names := conf_names(kind)):
+        raise CmsmError(f"{name_or_path!r} is not one of the {kind}. {suggestion(name_or_path, names)}")
+    return conf_folder(kind) / f"{name_or_path}.yaml"
+
+
+def read_method(name: str, via: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A method's settings, with `method` itself. `name` is a preset, a YAML file, or an estimator's `module:name`.
+
+    A file adjusts the method that it names, else the preset that it is named after, else the defaults.
+    """
+    if ":" in name and not is_yaml(name):
+        return {"method": name}
+    path = conf_file("methods", name)
+    if path.resolve() in via:
+        raise CmsmError(f"{path} names itself as its method.")
+    settings = {key: value for key, value in read_yaml(path).items() if value is not None}
+    base = str(settings.pop("method", path.stem if path.stem in conf_names("methods") else ""))
+    if not base or not is_yaml(name):
+        return {**settings, "method": name}
+    try:
+        return read_method(str(path.parent / base) if is_yaml(base) else base, (*via, path.resolve())) | settings
+    except CmsmError as error:
+        raise CmsmError(f"{path}: {error}") from None
 
 
 def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 from cmsm.config import DataSettings, Settings
 from cmsm.data.splits import fold_count, split_name
 from cmsm.experiments.inputs import Inputs, code_digest
+from cmsm.resources import names_a_file
 from cmsm.rivals.table import RIVALS
 
 
@@ -39,7 +40,7 @@ def outside_resources(inputs: Inputs, settings: Settings) -> str:
         "lexicon": settings.lexicon,
         "teacher": settings.teacher,
         "also": inputs.also,
-        "continue_from": settings.continue_from,
+        "continue_from": names_a_file(settings.continue_from),
     }
     return ",".join(name for name, value in used.items() if value)
 
@@ -48,7 +49,7 @@ def run_name(inputs: Inputs, data: DataSettings, settings: Settings) -> str:
     """The method, m, whatever else departs from the defaults, and last the data, as the UI cuts long names short."""
     usual = {**asdict(Settings.for_method(method=settings.method)), **asdict(DataSettings()), "m": None}
     usual["split"] = inputs.dataset.default_split
-    if settings.continue_from and settings.method not in RIVALS:
+    if names_a_file(settings.continue_from) and settings.method not in RIVALS:
         usual["m"] = settings.m  # the earlier model decides it
     division = {name: getattr(data, name) for name in ("split", "folds", "split_seed", "also")}
     changes = [

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,8 @@ from cmsm.data.splits import Fold
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import settings_read_by
 from cmsm.experiments.metrics import mean_error, measure, measure_classes, pearson
-from cmsm.model.file import read_model
 from cmsm.model.model import Model
-from cmsm.resources import load_resources
+from cmsm.resources import load_resources, names_a_file
 from cmsm.rivals.table import RIVALS, fit_rival
 from cmsm.training.fit import Fit, fit
 from cmsm.training.loop import Iteration
@@ -51,19 +50,23 @@ def run_fold(
     withheld: ArrayLike = (),
 ) -> FoldResult:
     """Nothing is tracked. `probes` are further phrases to score, and `withheld` further rows never to learn from."""
-    held_out = dataset.tokens.take(np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)).keys()
-    judged = _unseen_by_earlier_model(settings, dataset, fold)
-    training, validation, test = map(dataset.take, (judged.train, judged.validation, judged.test))
-    started = time.perf_counter()
+    keys, started = dataset.tokens.keys(), time.perf_counter()
+    held_out = keys[np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)]
+    training, validation, test_rows = dataset.take(fold.train), dataset.take(fold.validation), fold.test
     if settings.method in RIVALS:
         result, predict = _fit_rival(settings, training, validation, also, probes)
     else:
         others = [other for other in (_without(other, held_out) for other in also) if len(other)]
         resources = load_resources(settings, dataset, others)
+        if names_a_file(settings.continue_from) and resources.earlier:
+            validation = validation.take(~resources.earlier.seen(keys[fold.validation])[0])
         fitted = fit(settings, training, validation if len(validation) else None, resources, on_iteration, held_out)
         result, predict = _describe(fitted, probes), lambda rows: fitted.model.score_tokens(rows.tokens)
+        if earlier := fitted.resources.earlier:
+            test_rows = test_rows[~np.logical_or(*earlier.seen(keys[test_rows]))]
+    test = dataset.take(test_rows)
     result.metrics["fit_seconds"] = time.perf_counter() - started
-    result.test_rows, result.predicted = judged.test, predict(test) if len(test) else np.empty(0)
+    result.test_rows, result.predicted = test_rows, predict(test) if len(test) else np.empty(0)
     result.metrics |= _test_metrics(result, training, test, dataset.levels)
     if len(validation):
         scores = predict(validation)
@@ -72,22 +75,13 @@ def run_fold(
     result.metrics |= {"train_rows": len(training), "validation_rows": len(validation), "test_rows": len(test)}
     if excluded := len(fold.validation) + len(fold.test) - len(validation) - len(test):
         result.metrics["excluded_rows"] = excluded
-    result.tags |= {"validation_digest": validation.digest, "test_digest": test.digest}
+    compared = test if names_a_file(settings.continue_from) else dataset.take(fold.test)
+    result.tags |= {"validation_digest": validation.digest, "test_digest": compared.digest}
     return result
 
 
 def _without(dataset: Dataset, keys: NDArray[np.uint64]) -> Dataset:
     return dataset.take(np.flatnonzero(~np.isin(dataset.tokens.keys(), keys)))
-
-
-def _unseen_by_earlier_model(settings: Settings, dataset: Dataset, fold: Fold) -> Fold:
-    """Rows that a continued model has learnt cannot judge it, nor can those that it stopped on test it."""
-    if not settings.continue_from or settings.method in RIVALS:
-        return fold
-    earlier, keys = read_model(settings.continue_from), dataset.tokens.keys()
-    learnt, stopped_on = earlier.seen(keys)
-    validation, test = np.asarray(fold.validation, np.int64), np.asarray(fold.test, np.int64)
-    return replace(fold, validation=validation[~learnt[validation]], test=test[~(learnt | stopped_on)[test]])
 
 
 def _fit_rival(
@@ -129,6 +123,6 @@ def _test_metrics(result: FoldResult, training: Dataset, test: Dataset, levels: 
         return {"test_mae": math.nan, "test_pearson": math.nan}
     measures = measure(test.scores, result.predicted, levels)
     if levels is not None and result.model and result.model.levels is not None:
-        measures |= measure_classes(test.scores, result.model.classes_of(result.predicted))
+        measures |= measure_classes(test.scores, result.model.details(test.texts).levels)
     measures["constant_mae"] = mean_error(test.scores, float(np.median(training.scores)))
     return {f"test_{name}": value for name, value in measures.items()}

@@ -15,9 +15,12 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset, load_lexicon
 from cmsm.errors import CmsmError
+from cmsm.loading import is_uri, load
+from cmsm.model.model import Model
+from cmsm.resources import names_a_file
 from cmsm.workers import Workers, begin
 
-_FOLD_CODE = "**/*.py"
+MODEL_FILE = "model.cmsm"
 
 Files = Mapping[str, tuple[str, bytes]]  # setting -> file name, content
 
@@ -39,10 +42,9 @@ def load_inputs(data: DataSettings) -> Inputs:
 
 def begin_loading(workers: Workers, data: DataSettings) -> Callable[[], Inputs]:
     """Have an idle worker read the data meanwhile, unless it comes from an open file that only this process has."""
-    load = partial(load_inputs, data)
-    return (
-        load if any(path.startswith(("/dev/", "/proc/")) for path in (data.data, *data.also)) else begin(workers, load)
-    )
+    read = partial(load_inputs, data)
+    is_open_file = any(path.startswith(("/dev/", "/proc/")) for path in (data.data, *data.also))
+    return read if is_open_file else begin(workers, read)
 
 
 def _training_part(dataset: Dataset) -> Dataset:
@@ -58,13 +60,25 @@ def pack_files(settings: Settings) -> Files:
         rows = zip(lexicon.texts, lexicon.scores.tolist(), strict=True)
         lines = (json.dumps({"text": text, "score": score}) + "\n" for text, score in rows)
         files["lexicon"] = "lexicon.jsonl", "".join(lines).encode()
-    for name in ("unlabelled", "continue_from"):
-        if path := getattr(settings, name):
-            try:
-                files[name] = Path(path).name, Path(path).expanduser().read_bytes()
-            except OSError as error:
-                raise CmsmError(f"Cannot read {path}, given as {name}: {error.strerror}.") from error
+    if settings.unlabelled:
+        files["unlabelled"] = _file(settings.unlabelled, "unlabelled")
+    if names_a_file(source := settings.continue_from or "none"):
+        held = is_uri(source) or Path(source).is_dir()
+        files["continue_from"] = (MODEL_FILE, model_bytes(load(source))) if held else _file(source, "continue_from")
     return files
+
+
+def _file(path: str, setting: str) -> tuple[str, bytes]:
+    try:
+        return Path(path).name, Path(path).expanduser().read_bytes()
+    except OSError as error:
+        raise CmsmError(f"Cannot read {path}, given as {setting}: {error.strerror}.") from error
+
+
+def model_bytes(model: Model) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, MODEL_FILE))
+        return Path(folder, MODEL_FILE).read_bytes()
 
 
 @contextmanager
@@ -96,10 +110,10 @@ def files_digest(settings: Settings, files: Files | None = None) -> str:
 
 @cache
 def code_digest() -> str:
-    """Changes with any source file that can change a fold's result."""
+    """Changes with any source file of the package, and with its ready model."""
     package = Path(cmsm.__file__).parent
-    paths = sorted(path for pattern in _FOLD_CODE.split() for path in package.glob(pattern))
-    return digest_of([path.read_text(encoding="utf-8") for path in paths])
+    sources = [path.read_text(encoding="utf-8") for path in sorted(package.rglob("*.py"))]
+    return digest_of(sources, [hashlib.sha256(path.read_bytes()).hexdigest() for path in package.rglob("*.cmsm")])
 
 
 def check_same_code(clients_digest: str) -> None:

@@ -67,7 +67,7 @@ def load_kernels(settings: Settings) -> None:
     if settings.method in RIVALS:
         return
     rows = Dataset("", ["a", "a b", "b a b"], np.arange(3.0))
-    fit(replace(settings, max_iter=1, lexicon=None, teacher=None, unlabelled=None, continue_from=None), rows, rows)
+    fit(replace(settings, max_iter=1, lexicon=None, teacher=None, unlabelled=None, continue_from="none"), rows, rows)
 
 
 def run_job(job: Job) -> tuple[Outcome, bytes | None]:

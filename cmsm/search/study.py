@@ -10,6 +10,7 @@ from optuna.storages import BaseStorage
 from cmsm.config import DataSettings, Settings, build, pick
 from cmsm.errors import CmsmError
 from cmsm.experiments.inputs import digest_of, files_digest, load_inputs, pack_files
+from cmsm.resources import names_a_file
 from cmsm.rivals.table import RIVALS
 from cmsm.search.space import read_space
 from cmsm.search.trial_folds import SearchData, divide
@@ -54,7 +55,7 @@ def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[StudyPlan, Sea
     if settings.method in RIVALS:
         raise CmsmError(f"{settings.method} is a rival, which searches its own settings on every fold. Use `cmsm cv`.")
     data = build(DataSettings, pick(DataSettings, chosen))
-    fixed = [*given, *(("m", "block", "start") if settings.continue_from else ())]  # an earlier model decides these
+    fixed = [*given, *(("m", "block", "start") if names_a_file(settings.continue_from) else ())]
     return _loaded(StudyPlan(data, settings, space_name, read_space(space_name, fixed), fixed))
 
 

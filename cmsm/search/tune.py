@@ -122,7 +122,7 @@ def _target(study: optuna.Study, search: SearchSettings) -> float:
 
 def _tags(study: optuna.Study, plan: StudyPlan, data: SearchData) -> dict[str, str]:
     # Rows that an earlier model has seen judge no trial, so that model is part of what the search was judged on.
-    earlier = [plan.digests["others"]] if plan.settings.continue_from else []
+    earlier = [plan.digests["others"]] if "continue_from" in data.files else []
     return {
         "study": study.study_name,
         "study_id": study.user_attrs[PLAN]["id"],
