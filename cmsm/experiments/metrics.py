@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike, NDArray
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.model.model import Model
+from cmsm.rivals.selection import has_classes
 from cmsm.rivals.table import FittedRival
 
 CALIBRATION_BINS = 10
-MOST_CLASSES = 3  # numeric labels with more levels are a scale, on which a near miss counts
 LOPSIDED_SHARE = 1 / 3  # where one label has more of the rows, always guessing it is hard to beat by MAE
 
 TITLES = {
@@ -81,7 +81,7 @@ F1, RMSE, MAE = CRITERIA = (Criterion("f1", "macro-F1", -1), Criterion("rmse", "
 
 def criterion_for(dataset: Dataset) -> Criterion:
     """A measure that always guessing the majority or another constant cannot win. Give the whole data set."""
-    if dataset.levels is not None and (dataset.names or len(dataset.levels) <= MOST_CLASSES):
+    if has_classes(dataset):
         return F1
     judged = dataset.parts is not None and len(dataset.parts.validation)
     labels = dataset.scores[dataset.parts.validation] if judged and dataset.parts else dataset.scores

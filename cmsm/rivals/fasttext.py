@@ -1,6 +1,6 @@
 """fastText's classifier (Joulin et al. 2017) over the labels' levels."""
 
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -26,7 +26,8 @@ _CHOICES = {"lr": (0.03, 0.1, 0.3, 1.0), "wordNgrams": (1, 2, 3), "maxn": (0, 5)
 
 def fit_fasttext(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
     library = import_extra("fasttext", "fasttext")
-    grades, judge = Grades.of(training.scores, _BINS), Judge(training, validation)
+    judge = Judge(training, validation)
+    grades = Grades.exact(training.scores) if judge.has_classes else Grades.of(training.scores, _BINS)
     buckets = int(np.clip(4 * len(training.tokens.ids), 50_000, 2_000_000))
 
     def attempt(options: dict[str, Any]) -> tuple[float, FittedRival | None]:
@@ -36,10 +37,15 @@ def fit_fasttext(settings: Settings, training: Dataset, validation: Dataset) -> 
         except RuntimeError:  # it diverged
             return np.inf, None
 
-        def predict(rows: Dataset, rule: str) -> np.ndarray:
-            return grades.decide(_cumulative(model, rows, len(grades.values)), rule)
+        probabilities = lru_cache(maxsize=1)(partial(_probabilities, model, len(grades.values)))
 
-        best = judge.best(FittedRival(partial(predict, rule=rule), {**options, "predicts": rule}) for rule in RULES)
+        def predict(rows: Dataset, rule: str) -> np.ndarray:
+            return grades.decide(np.cumsum(probabilities(rows), axis=1)[:, :-1], rule)
+
+        if judge.has_classes:
+            best = judge.bounded(FittedRival.of_classes(probabilities, grades.values, options))
+        else:
+            best = judge.best(FittedRival(partial(predict, rule=rule), {**options, "predicts": rule}) for rule in RULES)
         return judge.error(best), best
 
     with TemporaryDirectory() as folder:
@@ -57,8 +63,14 @@ def _lines(rows: Dataset) -> list[str]:
     return [" ".join(words) for words in rows.tokens.lists()]
 
 
-def _cumulative(model: Any, rows: Dataset, levels: int) -> np.ndarray:
+def _probabilities(model: Any, levels: int, rows: Dataset) -> np.ndarray:
     chances = np.zeros((len(rows), levels))
     for row, (labels, shares) in enumerate(zip(*model.predict(_lines(rows), k=-1), strict=True)):
         chances[row, [int(label.removeprefix(_LABEL)) for label in labels]] = shares
-    return np.cumsum(chances, axis=1)[:, :-1]
+    totals = chances.sum(axis=1, keepdims=True)
+    if not np.allclose(totals, 1, atol=0.01):  # fastText adds 0.00001 to each
+        raise CmsmError(
+            "fastText gave probabilities that do not sum to 1, as fasttext-wheel 0.9.2 does with numpy 2. "
+            'In your clone, run: pip uninstall fasttext-wheel && pip install ".[fasttext]"'
+        )
+    return chances / totals

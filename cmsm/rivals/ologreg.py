@@ -6,7 +6,7 @@ the bag-of-words model. The account is short, so these choices are ours:
 - The singular values s of the remaining block are drawn toward one by the penalty sum((s^2 - 1)^2) / 4. Projecting
   between steps would spoil the curvature that L-BFGS-B has gathered.
 - The exact start is a saddle, where the inner rows have no gradient, so a little noise is added to leave it.
-- Validation rows pick the strength of the pull and the iteration to stop at, which may be the start.
+- Validation rows pick the strength of that penalty and the iteration to stop at, which may be the start.
 """
 
 from itertools import chain
@@ -25,7 +25,7 @@ from cmsm.rivals.table import FittedRival
 from cmsm.training.descent.gradient import Gradient
 from cmsm.training.memory import free_bytes
 
-PULLS = (10_000, 1000, 100, 10, 1, 0.1)
+STRETCH_PENALTIES = (10_000, 1000, 100, 10, 1, 0.1)
 NOISE = 0.01
 PATIENCE = 20
 _COPIES_OF_THE_MATRICES = 40  # L-BFGS-B's history and workspace, and ours
@@ -63,45 +63,45 @@ class MatrixLogit:
         matrices[:, :-1] = variables[: free.size].reshape(free.shape)
         return matrices, variables[free.size :]
 
-    def objective(self, variables: np.ndarray, pull: float) -> tuple[float, np.ndarray]:
+    def objective(self, variables: np.ndarray, stretch_penalty: float) -> tuple[float, np.ndarray]:
         matrices, cuts = self.unpack(variables)
         loss, by_strength, by_cut = ordinal_loss(self.training.scores(matrices), cuts, self.bag.grades.of_rows)
         gradient = np.zeros_like(matrices)
         self.training.add_to(gradient, by_strength)
         linear, shift = matrices[:, :-1, :-1].copy(), matrices[:, :-1, -1]
         stretch = linear.mT.copy() @ linear - np.eye(self.settings.m - 1)
-        gradient[:, :-1, :-1] += pull * (linear @ stretch)
+        gradient[:, :-1, :-1] += stretch_penalty * (linear @ stretch)
         gradient[:, :-1, -1] += self.penalty * shift
-        loss += pull / 4 * np.vdot(stretch, stretch) + self.penalty / 2 * np.vdot(shift, shift)
+        loss += stretch_penalty / 4 * np.vdot(stretch, stretch) + self.penalty / 2 * np.vdot(shift, shift)
         return loss, np.append(gradient[:, :-1], by_cut)
 
-    def rival(self, matrices: np.ndarray, cuts: np.ndarray, pull: float, iteration: int) -> FittedRival:
+    def rival(self, matrices: np.ndarray, cuts: np.ndarray, stretch_penalty: float, iteration: int) -> FittedRival:
         def strength(rows: Dataset) -> np.ndarray:
             judged = rows is self.bag.judge.validation
             products = self.validation if judged else products_of(self.bag.count, rows, self.settings.m)
             return products.scores(matrices, for_gradient=False)
 
-        chosen = {"penalty": self.penalty, "pull": pull, "best_iteration": iteration}
+        chosen = {"penalty": self.penalty, "stretch_penalty": stretch_penalty, "best_iteration": iteration}
         return ordinal_rival(strength, cuts, self.bag.grades, self.bag.judge, **chosen)
 
-    def fit(self, pull: float) -> FittedRival:
+    def fit(self, stretch_penalty: float) -> FittedRival:
         """The best of the iterations after the start."""
-        (by_shift, by_cut), by_linear = self.bag.steps(self.penalty), self.bag.steps(pull)[0]
+        (by_shift, by_cut), by_linear = self.bag.steps(self.penalty), self.bag.steps(stretch_penalty)[0]
         by_entry = np.empty_like(self.start[:, :-1])
         by_entry[:, :, :-1], by_entry[:, :, -1] = by_linear[:, None, None], by_shift[:, None]
         steps = np.append(by_entry, by_cut)
         noise = np.random.default_rng(self.settings.seed).normal(0, NOISE, by_entry.shape)
         start = np.append(self.start[:, :-1] + noise, self.start_cuts)
-        best, least, iteration = self.rival(*self.unpack(start), pull, 0), np.inf, 0
+        best, least, iteration = self.rival(*self.unpack(start), stretch_penalty, 0), np.inf, 0
 
         def scaled_objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
-            loss, gradient = self.objective(scaled * steps, pull)
+            loss, gradient = self.objective(scaled * steps, stretch_penalty)
             return loss, gradient * steps
 
         def judge(intermediate_result: OptimizeResult) -> None:
             nonlocal best, least, iteration
             iteration += 1
-            candidate = self.rival(*self.unpack(intermediate_result.x * steps), pull, iteration)
+            candidate = self.rival(*self.unpack(intermediate_result.x * steps), stretch_penalty, iteration)
             if (error := self.bag.judge.error(candidate)) < least:
                 best, least = candidate, error
             elif iteration - best.chosen["best_iteration"] >= PATIENCE:
@@ -122,4 +122,4 @@ def fit_ologreg(settings: Settings, training: Dataset, validation: Dataset) -> F
     if needed > free_bytes():
         raise CmsmError(f"ologreg at m={m} needs {needed / 1e9:,.1f} GB of memory, more than is free. Lower m.")
     model = MatrixLogit(settings, training, bag, bag.search().chosen["penalty"])
-    return bag.judge.best(chain([model.rival(model.start, model.start_cuts, 0, 0)], map(model.fit, PULLS)))
+    return bag.judge.best(chain([model.rival(model.start, model.start_cuts, 0, 0)], map(model.fit, STRETCH_PENALTIES)))

@@ -27,6 +27,10 @@ class Grades:
     values: np.ndarray
 
     @classmethod
+    def exact(cls, scores: np.ndarray) -> "Grades":
+        return cls.of(scores, len(scores))
+
+    @classmethod
     def of(cls, scores: np.ndarray, bins: int = BINS) -> "Grades":
         values, of_rows = np.unique(scores, return_inverse=True)
         if len(values) > bins:

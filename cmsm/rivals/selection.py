@@ -1,4 +1,4 @@
-"""The search that every rival gets: its candidates compete on the validation rows, by mean absolute error."""
+"""The search that every rival gets: its candidates compete on the validation rows, by MAE or by macro-F1."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -9,9 +9,14 @@ import numpy as np
 from cmsm.data.dataset import Dataset
 from cmsm.rivals.table import FittedRival
 
+MOST_CLASSES = 3  # numeric labels with more levels are a scale, on which a near miss counts
 _MISSES_IN_A_ROW = 2
 
 Result = TypeVar("Result")
+
+
+def has_classes(dataset: Dataset) -> bool:
+    return dataset.levels is not None and (bool(dataset.names) or len(dataset.levels) <= MOST_CLASSES)
 
 
 class Judge:
@@ -22,7 +27,7 @@ class Judge:
         self.low, self.high = float(training.scores.min()), float(training.scores.max())
         if most_rows and len(validation) > most_rows:
             validation = validation.take(np.linspace(0, len(validation) - 1, most_rows).astype(int))
-        self.validation = validation
+        self.validation, self.has_classes = validation, has_classes(training)
 
     def clip(self, predicted: np.ndarray) -> np.ndarray:
         return np.clip(np.nan_to_num(np.asarray(predicted, float), nan=(self.low + self.high) / 2), self.low, self.high)
@@ -31,7 +36,12 @@ class Judge:
         return float(np.abs(self.clip(predicted) - self.validation.scores).mean())
 
     def error(self, candidate: FittedRival) -> float:
-        return self.error_of(candidate.predict(self.validation))
+        if candidate.probabilities is None or candidate.levels is None or not self.has_classes:
+            return self.error_of(candidate.predict(self.validation))
+        from sklearn.metrics import f1_score
+
+        labels = np.abs(self.validation.scores[:, None] - candidate.levels).argmin(axis=1)
+        return 1 - f1_score(labels, candidate.probabilities(self.validation).argmax(axis=1), average="macro")
 
     def best(self, candidates: Iterable[FittedRival]) -> FittedRival:
         """The first of the candidates with the least error."""

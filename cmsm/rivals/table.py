@@ -1,7 +1,7 @@
 """The table of rivals, and the one way to fit any of them. Each rival's module is imported only when it runs."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -21,6 +21,8 @@ class Rival:
     settings: tuple[str, ...] = ()  # the fields of Settings that it reads; it ignores the rest
     outside: str | None = None  # what it knows besides the training rows
     extra: str | None = None
+    needs_validation: bool = True
+    takes_weights: bool = False
     estimator: str | None = None  # the module:name of a user's own
 
     def source_digest(self) -> str:
@@ -52,12 +54,13 @@ class FittedRival:
 
 
 RIVALS: Mapping[str, Rival] = {
-    "constant": Rival("constant:fit_constant"),
-    "bow-ridge": Rival("ridge:fit_bow_ridge"),
+    "constant": Rival("constant:fit_constant", needs_validation=False, takes_weights=True),
+    "bow-ridge": Rival("ridge:fit_bow_ridge", takes_weights=True),
     "bow-ologit": Rival("ordinal:fit_bow_ologit"),
-    "tfidf-ridge": Rival("ridge:fit_tfidf_ridge"),
+    "tfidf-ridge": Rival("tfidf:fit_tfidf_ridge", needs_validation=False, takes_weights=True),
+    "tfidf-logistic": Rival("tfidf:fit_tfidf_logistic", needs_validation=False, takes_weights=True),
     "ologreg": Rival("ologreg:fit_ologreg", ("m", "seed", "max_iter")),
-    "vader": Rival("vader:fit_vader", outside="lexicon"),
+    "vader": Rival("vader:fit_vader", outside="lexicon", needs_validation=False, takes_weights=True),
     "fasttext": Rival("fasttext:fit_fasttext", ("seed",), extra="fasttext"),
     "svr": Rival("svr:fit_svr", ("seed", "teacher"), outside="embeddings", extra="teacher"),
     "embeddings": Rival("embeddings:fit_embeddings", ("seed", "teacher"), outside="embeddings", extra="teacher"),
@@ -67,7 +70,7 @@ RIVALS: Mapping[str, Rival] = {
 def rival_named(method: str | None) -> Rival | None:
     """None for a matrix-space method. Nothing is imported, so this also serves for the methods of stored runs."""
     if method and ":" in method and not method.lower().endswith((".yaml", ".yml")):
-        return Rival("own:fit_own", ("seed",), estimator=method)
+        return Rival("own:fit_own", ("seed",), needs_validation=False, takes_weights=True, estimator=method)
     return RIVALS.get(method or "")
 
 
@@ -77,9 +80,16 @@ def embedding_model(settings: Settings) -> str:
     return settings.teacher
 
 
-def fit_rival(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
-    """Fit on the training rows, with the rival's own settings searched on the validation rows."""
+def fit_rival(settings: Settings, training: Dataset, validation: Dataset | None = None) -> FittedRival:
+    """Fit on the training rows. A rival that searches on validation rows, and has none, sets a tenth aside."""
     if not (rival := rival_named(settings.method)):
         raise CmsmError(f"{settings.method!r} is not a rival. {suggestion(settings.method, RIVALS)}")
+    validation = training.take([]) if validation is None else validation
+    if rival.needs_validation and not len(validation):
+        aside = training.groups % 10 == 0
+        training, validation = training.take(aside if aside.all() else ~aside), training.take(aside)
     module, function = rival.function.split(":")
-    return getattr(import_module(f"cmsm.rivals.{module}"), function)(settings, training, validation)
+    fitted = getattr(import_module(f"cmsm.rivals.{module}"), function)(settings, training, validation)
+    if training.weights is not None and not rival.takes_weights:
+        return replace(fitted, chosen={**fitted.chosen, "row_weights": "ignored"})
+    return fitted

@@ -1,1 +1,1 @@
-# A rival: ridge regression on tf-idf weights of words and of pairs of neighbours.
+# A rival: ridge regression on tf-idf weights of word and character n-grams.

@@ -1,0 +1,1 @@
+# A rival: class-weighted logistic regression on tf-idf weights of word and character n-grams.
