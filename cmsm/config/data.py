@@ -11,12 +11,12 @@ class DataSettings(Group):
 
     data: str = setting(str, "starter", "A data set's name (starter, scl-opp, scl-nma, sst, mpqa) or a path.")
     text_column: str | None = setting(str, None, "Name or number (from 1) of the column of texts.")
-    score_column: str | None = setting(str, None, "Name or number (from 1) of the column of scores.")
+    score_column: str | None = setting(str, None, "Name or number (from 1) of the column of scores or labels.")
     encoding: str = setting(str, "utf-8", "Text encoding of the file, such as cp1252 or utf-16.")
     split: str | None = setting(
         str,
         None,
-        "Which rows are folded. Default: phrases for the SCL lexicons and starter, own for SST, else rows.",
+        "Which rows are folded. Default: own if the data has a split, phrases for SCL and starter, else rows.",
         choices=("rows", "phrases", "longest", "own"),
     )
     folds: int = setting(
@@ -24,4 +24,24 @@ class DataSettings(Group):
     )
     fold: int = setting(int, 0, "The fold to test on, from 0.", low=0)
     split_seed: int = setting(int, 0, "Seed of the split, apart from the model's.", low=0, high=2**32 - 1)
-    also: tuple[str, ...] = setting(tuple, (), "Another data set to train on, on any scale. Can be repeated.")
+    also: tuple[str, ...] = setting(
+        tuple, (), "Another data set to train on. FILE@1..5 states its scale. Can be repeated."
+    )
+    labels: tuple[str, ...] = setting(tuple, (), "The labels from lowest to highest, such as low,mid,high.")
+    odd_labels: str = setting(
+        str,
+        "refuse",
+        "What to do with a label that looks like a slip or a code, such as 999 or 0 among 1-5 stars.",
+        choices=("refuse", "keep", "drop"),
+    )
+    weight_column: str | None = setting(str, None, "Column that says how much each row counts in training.")
+    group_column: str | None = setting(str, None, "Column, such as a hotel or author, whose rows share a fold.")
+    time_column: str | None = setting(str, None, "Column of dates or numbers: tests on later rows than it trains on.")
+
+    def __post_init__(self) -> None:
+        given = self.labels if isinstance(self.labels, list | tuple) else [self.labels]
+        labels = [str(label) for label in given if label is not None]  # YAML makes numbers and booleans of some
+        if len(labels) == 1:
+            labels = labels[0].split(",")
+        object.__setattr__(self, "labels", [label.strip() for label in labels if label.strip()])
+        super().__post_init__()

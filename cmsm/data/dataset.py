@@ -14,6 +14,7 @@ from cmsm.errors import CmsmError
 from cmsm.text.tokens import Tokens, tokenise
 
 MAX_LEVELS = 11
+_OPTIONAL_COLUMNS = ("weights", "owners", "times")
 # Thai to Myanmar, Khmer, kana and Han: white space says nothing about the number of words.
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -38,6 +39,11 @@ class Dataset:
     pos: list[str] | None = None
     names: tuple[Any, ...] | None = None  # the user's own labels, lowest first, where a score is a place among them
     weights: np.ndarray | None = None  # how much each row counts in training
+    owners: np.ndarray | None = None  # a number for each row's hotel or author, whose rows share a fold
+    times: np.ndarray | None = None  # numbers in the order of time
+    scale: tuple[float, float, float] | None = None  # lowest, neutral and highest, where stated or published
+    sides: str | None = None  # "praise", "blame" or "both", where the words themselves show it
+    published: bool = False  # a named data set or an SCL file, as opposed to a user's own data
 
     def __post_init__(self) -> None:
         self.scores = np.asarray(self.scores, dtype=np.float64)
@@ -75,6 +81,11 @@ class Dataset:
         digest.update(unicodedata.normalize("NFC", "\0".join(self.texts)).encode(errors="surrogatepass"))
         for rows in self.parts or ():
             digest.update(rows.astype("<i8").tobytes() + b"|")
+        if self.names:
+            digest.update("\0".join(map(str, self.names)).casefold().encode())
+        for column in _OPTIONAL_COLUMNS:
+            if (values := getattr(self, column)) is not None:
+                digest.update(column.encode() + values.astype("<f8").tobytes())
         return digest.hexdigest()[:16]
 
     @cached_property
@@ -96,25 +107,33 @@ class Dataset:
         parts = self.parts and Parts(*(np.flatnonzero(np.isin(rows, part, kind="table")) for part in self.parts))
         if parts and not (len(parts.train) and len(parts.validation)):
             parts = None
-        taken = Dataset(
-            self.name,
-            list(map(self.texts.__getitem__, indices)),
-            self.scores[rows],
-            "rows" if self.default_split == "own" and not parts else self.default_split,
-            parts,
-            self.pos and list(map(self.pos.__getitem__, indices)),
-            self.names,
-            None if self.weights is None else self.weights[rows],
+        columns: dict[str, Any] = {name: getattr(self, name) for name in ("scores", *_OPTIONAL_COLUMNS)}
+        taken = replace(
+            self,
+            texts=list(map(self.texts.__getitem__, indices)),
+            default_split="rows" if self.default_split == "own" and not parts else self.default_split,
+            parts=parts,
+            pos=self.pos and list(map(self.pos.__getitem__, indices)),
+            **{name: values if values is None else values[rows] for name, values in columns.items()},
         )
         if "tokens" in self.__dict__:
             taken.tokens = self.tokens.take(rows)
         return taken
 
     def with_parts(self, parts: Parts) -> "Dataset":
-        """These rows with their own split. A row gives way to one with the same tokens in a later part."""
-        held_out = np.isin(self.groups, self.groups[np.concatenate([parts.validation, parts.test])], kind="table")
-        tested = np.isin(self.groups[parts.validation], self.groups[parts.test])
-        parts = Parts(parts.train[~held_out[parts.train]], parts.validation[~tested], parts.test)
-        divided = replace(self, parts=parts)
+        """These rows with their own split."""
+        divided = replace(self, parts=self.kept_apart(parts))
         divided.tokens, divided.groups = self.tokens, self.groups
         return divided
+
+    def kept_apart(self, parts: Parts) -> Parts:
+        """A row gives way to one with the same tokens, or the same owner, in a later part."""
+
+        def without(rows: np.ndarray, later: np.ndarray) -> np.ndarray:
+            for shared in (self.groups, self.owners):
+                if shared is not None:
+                    rows = rows[~np.isin(shared[rows], shared[later], kind="table")]
+            return rows
+
+        train, validation, test = parts
+        return Parts(without(train, np.concatenate([validation, test])), without(validation, test), test)

@@ -9,6 +9,11 @@ import numpy as np
 from cmsm.errors import CmsmError
 
 _GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_QUANTITY = re.compile(
+    r"(?P<number>[-+−]?[\d.,]+)\s*(?:(?P<percent>%)|"
+    r"(?:(?:/|out of|of)\s*(?P<top>[\d.,]+))?[\s_-]*(?:stars?|points?|★)?)",
+    re.IGNORECASE,
+)
 
 
 def number_in(cell: str) -> float:
@@ -52,3 +57,12 @@ class NumberColumn:
                         "thousands. Write the column with decimal points and no thousands marks."
                     )
         return values
+
+
+def quantity_in(cell: str) -> tuple[float, str]:
+    """The number of a cell such as "4 stars", "4/5" or "80%", or NaN; and its unit, the same for all spellings."""
+    if set(cell := cell.strip()) <= set("★☆⭐\ufe0f") and cell:
+        return cell.count("★") + cell.count("⭐"), ""
+    if not (match := _QUANTITY.fullmatch(cell)):
+        return number_in(cell), ""
+    return number_in(match["number"]), match["percent"] or (f"/{number_in(match['top'])}" if match["top"] else "")
