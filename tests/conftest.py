@@ -149,10 +149,15 @@ def postgres():
 
 
 @pytest.fixture(scope="session")
-def _mlflow_server(postgres, tmp_path_factory):
+def mlflow_database(postgres):
+    return postgres("mlflow")
+
+
+@pytest.fixture(scope="session")
+def _mlflow_server(mlflow_database, tmp_path_factory):
     port = free_port()
     command = [sys.executable, "-m", "mlflow", "server", "--port", port, "--workers", 1]
-    environment = {"MLFLOW_BACKEND_STORE_URI": postgres("mlflow"), "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    environment = {"MLFLOW_BACKEND_STORE_URI": mlflow_database, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     with service(command, tmp_path_factory.mktemp("server"), port, environment):
         yield f"http://127.0.0.1:{port}"
 

@@ -24,39 +24,44 @@ _PAPER_STYLE: dict[str, Any] = {
     "markersize": 5,
     "label": PAPER,
 }
-_AXIS_NAMES = {"test_mae": "Test MAE (lower is better)", "test_pearson": "Test Pearson r (higher is better)"}
+_AXIS_NAMES = {
+    "test_mae": "Test MAE (lower is better)",
+    "test_rmse": "Test RMSE (lower is better)",
+    "test_pearson": "Test Pearson r (higher is better)",
+    "test_f1": "Test macro-F1 (higher is better)",
+}
 
 
-def error_bars(summary: pd.DataFrame) -> Figure:
-    """Each run's test MAE with its deviation over folds, from the top down."""
+def error_bars(summary: pd.DataFrame, metric: str = "test_mae") -> Figure:
+    """Each run's mean and deviation over folds, from the top down."""
     figure, (axes,) = new_figure(size=(8.5, 1.2 + 0.25 * len(summary)))
-    _draw_errors(axes, summary)
+    _draw_errors(axes, summary, metric)
     return figure
 
 
-def _draw_errors(axes: Axes, summary: pd.DataFrame) -> None:
-    places, errors = np.arange(len(summary)), summary["test_mae"].to_numpy(float)
+def _draw_errors(axes: Axes, summary: pd.DataFrame, metric: str) -> None:
+    places, errors = np.arange(len(summary)), summary[metric].to_numpy(float)
     # A method that is far off would squeeze the others together, so it is marked at the edge.
     limit = FAR_OFF * np.nanmedian(errors)
-    far = (errors > limit) & (limit > 0)
-    for metric, label, shift in (("test_mae", "raw", 0), ("test_mae_rounded", "rounded to a level", 0.25)):
-        if metric in summary and summary[metric].notna().any():
+    far = (errors > limit) & (limit > 0) & (metric != "test_f1")
+    for column, label, shift in ((metric, "raw", 0), (f"{metric}_rounded", "rounded to a level", 0.25)):
+        if column in summary and summary[column].notna().any():
             near = summary[~far]
-            spread = near[f"{metric}_sd"].fillna(0)
-            axes.errorbar(near[metric], places[~far] + shift, xerr=spread, fmt="o", markersize=4, label=label)
+            spread = near[f"{column}_sd"].fillna(0)
+            axes.errorbar(near[column], places[~far] + shift, xerr=spread, fmt="o", markersize=4, label=label)
     for place in places[far]:
         edge: dict[str, Any] = {"xycoords": axes.get_yaxis_transform(), "ha": "right", "va": "center"}
         axes.annotate(f"{errors[place]:.3g} →", (1, place), color=COLOURS[1], fontsize=9, **edge)
     if len(axes.containers) > 1:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
     axes.set_yticks(places, [plain(label) for label in summary["label"]], fontsize=9)
-    axes.set(xlabel=_AXIS_NAMES["test_mae"], ylim=(len(summary) - 0.3, -0.7))
+    axes.set(xlabel=_AXIS_NAMES[metric], ylim=(len(summary) - 0.3, -0.7))
 
 
 def dimensions(lines: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
     """MAE and Pearson's r against m, with bands of one deviation over folds."""
     figure, panels = new_figure(columns=2, size=(9.5, 4.0))
-    for axes, metric in zip(panels, _AXIS_NAMES, strict=True):
+    for axes, metric in zip(panels, ("test_mae", "test_pearson"), strict=True):
         # Of runs that differ only in their repeats, the longest.
         _draw_against_m(axes, {label: runs.sort_values("finished") for label, runs in lines.items()}, metric)
         if published is not None:
@@ -81,12 +86,12 @@ def _draw_against_m(axes: Axes, lines: Mapping[str, pd.DataFrame], metric: str) 
     axes.xaxis.set_minor_locator(NullLocator())
 
 
-def sweep_plot(cells: pd.DataFrame) -> Figure | None:
-    """Test MAE against m where m varies, else cell by cell, in a panel for each data set and split.
+def sweep_plot(cells: pd.DataFrame, metric: str = "test_mae") -> Figure | None:
+    """The metric against m where m varies, else cell by cell, in a panel for each data set and split.
 
-    `cells` has the columns label, data, split, m (missing for a rival), test_mae and test_mae_sd.
+    `cells` has the columns label, data, split, m (missing for a rival), the metric and its `_sd`.
     """
-    scored = cells[np.isfinite(cells["test_mae"].astype(float))].astype({"test_mae": float, "test_mae_sd": float})
+    scored = cells.astype({metric: float, f"{metric}_sd": float}).dropna(subset=metric)
     groups = [group for _, group in scored.groupby(["data", "split"], sort=False)][:MOST_PANELS]
     if not groups:
         return None
@@ -97,17 +102,17 @@ def sweep_plot(cells: pd.DataFrame) -> Figure | None:
     figure, panels = new_figure(len(groups), size=(8.0, sum(heights)), height_ratios=heights)
     for axes, group, each in zip(panels, groups, lines, strict=True):
         if each:
-            _draw_against_m(axes, each, "test_mae")
+            _draw_against_m(axes, each, metric)
             axes.legend(frameon=False, fontsize=9, loc="upper left", bbox_to_anchor=(1, 1))
         else:
-            _draw_errors(axes, group.nsmallest(MOST_BARS, "test_mae"))
+            _draw_errors(axes, group.sort_values(metric, ascending=metric != "test_f1").head(MOST_BARS), metric)
         axes.set_title(plain("{data}, split {split}".format(**group.iloc[0])), loc="left", fontsize=10)
     return figure
 
 
 def _lines_over_m(cells: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The cells that differ only in m, by their label without it. Empty if a plot against m would not show all."""
-    families = cells["label"].str.replace(r",? ?\bm ?= ?\d+", "", regex=True).str.strip().replace("", "test MAE")
+    families = cells["label"].str.replace(r",? ?\bm ?= ?\d+", "", regex=True).str.strip().replace("", "mean")
     lines = {str(family): runs for family, runs in cells.groupby(families, sort=False)}
     varies = any(runs["m"].nunique() > 1 for runs in lines.values())
     hidden = any(runs["m"].duplicated().any() for runs in lines.values())

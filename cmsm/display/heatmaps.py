@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cmsm.display.figures import DPI, plain
 
@@ -13,12 +13,10 @@ MATRICES_IN_A_ROW = 4
 MOST_COUNTED_CLASSES = 12  # beyond this, a cell is too small for its number
 
 
-def confusion_matrix(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[Any] | NDArray[Any]) -> Figure:
-    """How often each true class was given each class. A cell's shade is its share of its row."""
-    true, given = (np.asarray(values)[:, None] == np.asarray(classes) for values in (labels, predicted))
-    counts = true.T.astype(float) @ given
+def confusion_plot(counts: NDArray[np.int64], classes: Sequence[str]) -> Figure:
+    """`counts` has a row for each true class, and a column for each predicted one. Shades are shares of a row."""
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    names = [plain(f"{name:g}" if isinstance(name, float) else name, 18) for name in classes]
+    names = [plain(name, 18) for name in classes]
     long_names = max(map(len, names)) * len(names) > 40
     margin, side = 0.6 + 0.085 * max(map(len, names)), 3.8
     width, height = margin + side + 0.2, (margin if long_names else 0.65) + side + 0.4
@@ -28,12 +26,10 @@ def confusion_matrix(labels: ArrayLike, predicted: ArrayLike, classes: Sequence[
     if len(names) <= MOST_COUNTED_CLASSES:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
-            axes.text(
-                column, row, f"{count:,.0f}", ha="center", va="center", color=colour, size=min(11, 80 / len(names))
-            )
+            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, size=min(11, 80 / len(names)))
     axes.set_xticks(range(len(names)), names, rotation=90 if long_names else 0)
     axes.set_yticks(range(len(names)), names)
-    axes.set(xlabel="Predicted class", ylabel="True class", title=f"{np.trace(counts):,.0f} of {len(true):,} right")
+    axes.set(xlabel="Predicted class", ylabel="True class", title=f"{np.trace(counts):,} of {counts.sum():,} right")
     return figure
 
 

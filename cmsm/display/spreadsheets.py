@@ -3,11 +3,11 @@
 import re
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_SIGNED_NUMBER = re.compile(r"[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+SIGNED_NUMBER = re.compile(r"[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 
 
 def spreadsheet_text(cell: str) -> str:
     """The cell, behind an apostrophe if it could start a formula. A signed number is left as it is."""
-    if cell.startswith(FORMULA_STARTS) and not _SIGNED_NUMBER.fullmatch(cell):
+    if cell.startswith(FORMULA_STARTS) and not SIGNED_NUMBER.fullmatch(cell):
         return "'" + cell
     return cell

@@ -1,6 +1,7 @@
 """Reading runs back: as data frames of typed values, however many there are, and their files."""
 
 import json
+import posixpath
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,15 +11,21 @@ from typing import Any
 import pandas as pd
 from mlflow import MlflowException
 from mlflow.entities import Run
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 from cmsm.errors import CmsmError
-from cmsm.tracking.runs import PARENT_TAG, SCHEMA
+from cmsm.passwords import hide_passwords
+from cmsm.tracking.runs import PARENT_TAG, SCHEMA, describe_error, own_tags, typed_params
 from cmsm.tracking.store import TAG_PREFIX, Store
 
-COLUMNS = ["run_id", "name", "status", "start_time", "parent_id", "artifact_uri"]
+COLUMNS = ["run_id", "name", "status", "start_time", "artifact_uri", "experiment_id", "parent_id"]
 
 Row = dict[str, Any]  # a run, as `find_rows` gives it
+
+
+class MissingArtifact(CmsmError):
+    """The file is not there, as opposed to out of reach for now."""
 
 
 def find_runs(
@@ -39,12 +46,13 @@ def find_rows(
 
 def as_row(run: Run) -> Row:
     info = run.info
-    tags = {name[len(TAG_PREFIX) :]: value for name, value in run.data.tags.items() if name.startswith(TAG_PREFIX)}
+    tags = own_tags(run.data)
     if int(tags.get("schema", SCHEMA)) > SCHEMA:
         raise CmsmError(f"Run {info.run_id} was written by a newer cmsm ({tags['version']}). Upgrade to read it.")
-    params = json.loads(tags.pop("params", "{}"))
-    own = (info.run_id, info.run_name, info.status, info.start_time, run.data.tags.get(PARENT_TAG), info.artifact_uri)
-    return {**run.data.metrics, **tags, **params, **dict(zip(COLUMNS, own, strict=True))}
+    tags.pop("params", None)
+    own = (info.run_id, info.run_name, info.status, info.start_time, info.artifact_uri, info.experiment_id)
+    described = dict(zip(COLUMNS, (*own, run.data.tags.get(PARENT_TAG)), strict=True))
+    return {**run.data.metrics, **tags, **typed_params(run.data), **described}
 
 
 @contextmanager
@@ -55,10 +63,20 @@ def fetched(store: Store, run_id: str, name: str, artifact_uri: str | None = Non
         try:
             path = files.download_artifacts(name, None if isinstance(files, LocalArtifactRepository) else folder)
         except (OSError, MlflowException) as error:
-            raise CmsmError(
-                f"Cannot read {name} from {files.artifact_uri}. Was that folder moved or deleted?"
-            ) from error
+            where = hide_passwords(f"Cannot read {name} from {files.artifact_uri}")
+            if _is_absent(files, name):
+                raise MissingArtifact(f"{where}: it is not there. Was it moved or deleted?") from error
+            reason = " ".join(describe_error(error).split())[:300]
+            raise CmsmError(f"{where} ({reason}). Try again when it is back.") from error
         yield Path(path)
+
+
+def _is_absent(files: ArtifactRepository, name: str) -> bool:
+    """Only a listing that works, and lacks the file, shows that."""
+    try:
+        return name not in [entry.path for entry in files.list_artifacts(posixpath.dirname(name) or None)]
+    except (OSError, MlflowException):
+        return False
 
 
 def read_json(store: Store, run_id: str, name: str, artifact_uri: str | None = None) -> Any:

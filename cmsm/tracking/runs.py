@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mlflow import MlflowException
-from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunInfo, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunData, RunInfo, RunTag
+from mlflow.entities import Run as StoredRun
 
 from cmsm import __version__
 from cmsm.errors import CmsmError
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.store import Store, process_tags, tag_name
+from cmsm.tracking.store import TAG_PREFIX, Store, process_tags, tag_name
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 SCHEMA = 1  # version of the names of tags, metrics and artifacts
 PARENT_TAG = "mlflow.parentRunId"
 LONGEST_ERROR = 2000
+LONGEST_VALUE = 5000  # of a tag or a parameter: MLflow cuts longer ones, at a length that depends on the store
 
 Point = tuple[str, int, float]  # metric, step, value
 
@@ -32,12 +34,12 @@ Point = tuple[str, int, float]  # metric, step, value
 class Run:
     """A running run. As a context manager it ends FINISHED, FAILED or KILLED, as the block does."""
 
-    def __init__(self, store: Store, info: RunInfo, logged_params: Iterable[str] = (), typed: str = "{}") -> None:
+    def __init__(self, store: Store, info: RunInfo, earlier: RunData | None = None) -> None:
         self.id: str = info.run_id
         self._store = store
         self._artifact_uri = info.artifact_uri
-        self._logged_params = set(logged_params)
-        self._typed_params = json.loads(typed)
+        self._logged_params = set(earlier.params if earlier else ())
+        self._typed_params = typed_params(earlier) if earlier else {}
         self._ended = False
 
     def __enter__(self) -> "Run":
@@ -74,7 +76,7 @@ class Run:
     def _log_batch(self, params: Mapping[str, Any], points: Iterable[Point], tags: Mapping[str, Any]) -> None:
         # `mlflow run` has logged its parameters as typed, and 0.1 over its 0.10 would lose the batch.
         new = {
-            name: _as_text(value)
+            name: _as_text(value)[:LONGEST_VALUE]
             for name, value in params.items()
             if name not in self._logged_params and value is not None and _as_text(value)
         }
@@ -123,17 +125,27 @@ def open_run(
     resume: str | None = None,
 ) -> Run:
     """Start a run, or reopen the run `resume`. One without a parent is the run that `mlflow run` made, if it did."""
-    adopted = None if parent else os.environ.pop("MLFLOW_RUN_ID", None)
-    run_id = adopted or resume
-    if run_id is None:
+    earlier = (None if parent else _adopted(store)) or (store.client.get_run(resume) if resume else None)
+    if earlier is None or (earlier.info.run_id == resume and is_elsewhere(store, earlier.info.experiment_id)):
         return _create(store, kind, name, parent, tags or {})
-    earlier = store.client.get_run(run_id)
-    run = Run(store, earlier.info, earlier.data.params, earlier.data.tags.get(tag_name("params"), "{}"))
+    run = Run(store, earlier.info, earlier.data)
     run.log(tags={**_identity(kind, parent), **(tags or {}), "mlflow.runName": _as_text(name)[:250]})
-    store.client.update_run(run_id, "RUNNING")
+    store.client.update_run(run.id, "RUNNING")
     if tag_name("error") in earlier.data.tags:
-        store.client.delete_tag(run_id, tag_name("error"))
+        store.client.delete_tag(run.id, tag_name("error"))
     return run
+
+
+def _adopted(store: Store) -> StoredRun | None:
+    """The run that `mlflow run` made, unless an earlier command of the same entry point has taken it."""
+    run_id = os.environ.pop("MLFLOW_RUN_ID", None)
+    made = store.client.get_run(run_id) if run_id else None
+    return made if made and tag_name("kind") not in made.data.tags else None
+
+
+def is_elsewhere(store: Store, experiment_id: str) -> bool:
+    """Whether the user has named another experiment, and would not find a run of this one there."""
+    return store.names_experiment and experiment_id != store.experiment_id
 
 
 def record_run(
@@ -202,7 +214,39 @@ def _identity(kind: str, parent: str | None) -> dict[str, Any]:
 
 
 def _stored_tags(tags: Mapping[str, Any]) -> dict[str, str]:
-    return {tag_name(name): _as_text(value) for name, value in tags.items() if value is not None}
+    """One of ours that is too long goes on in NAME/1, NAME/2 and so on, and ends with a piece that is not full."""
+    stored = {}
+    for name, text in ((tag_name(name), _as_text(value)) for name, value in tags.items() if value is not None):
+        pieces = len(text) // LONGEST_VALUE + 1 if name.startswith(TAG_PREFIX) else 1
+        for number in range(pieces):
+            stored[f"{name}/{number}" if number else name] = text[number * LONGEST_VALUE :][:LONGEST_VALUE]
+    return stored
+
+
+def own_tags(data: RunData) -> dict[str, str]:
+    """A run's `cmsm.` tags, whole and without that prefix."""
+    tags = {}
+    for name, text in data.tags.items():
+        if name.startswith(TAG_PREFIX) and "/" not in name:
+            pieces = [text]
+            while len(pieces[-1]) == LONGEST_VALUE:
+                pieces.append(data.tags.get(f"{name}/{len(pieces)}", ""))
+            tags[name.removeprefix(TAG_PREFIX)] = "".join(pieces)
+    return tags
+
+
+def typed_params(data: RunData) -> dict[str, Any]:
+    try:
+        return json.loads(own_tags(data).get("params", "{}"))
+    except json.JSONDecodeError:  # release 0.1 let MLflow cut this tag short
+        return {name: _from_text(text) for name, text in data.params.items()}
+
+
+def _from_text(text: str) -> Any:
+    try:
+        return json.loads(text.lower() if text in ("True", "False") else text)
+    except json.JSONDecodeError:
+        return text
 
 
 def _as_text(value: Any) -> str:

@@ -3,10 +3,9 @@
 import logging
 import os
 import socket
-import sqlite3
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +17,60 @@ from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from cmsm.errors import CmsmError
-from cmsm.files import cache_folder, replacing
+from cmsm.errors import CmsmError, suggestion
+from cmsm.files import cache_folder
 from cmsm.passwords import hide_passwords
+from cmsm.tracking.sqlite_file import prepare_file
 
 TAG_PREFIX = "cmsm."
+DEFAULT_EXPERIMENT = "0"
 PAGE_SIZE = 1000
 CONNECT_SECONDS = 10
-LOCK_SECONDS = 60
 CLOCK_SLACK_SECONDS = 60  # a process's start time moves when the system clock is set
 
 
 @dataclass(frozen=True, repr=False)
 class Store:
-    """An open store, and the experiment that new runs go into."""
+    """An open store, and the experiment that the environment names, if it does."""
 
     client: MlflowClient
     uri: str
-    experiment_id: str
+    experiment_name: str | None = None
+    given_experiment_id: str | None = None
+
+    @property
+    def names_experiment(self) -> bool:
+        return bool(self.experiment_name or self.given_experiment_id)
+
+    @cached_property
+    def experiment_id(self) -> str:
+        """Where new runs go. A named experiment is made when it is first needed."""
+        if not self.experiment_name:
+            return self.given_experiment_id or DEFAULT_EXPERIMENT
+        if self.client.get_experiment_by_name(self.experiment_name) is None:
+            try:
+                return self.client.create_experiment(self.experiment_name)
+            except mlflow.MlflowException:
+                if self.client.get_experiment_by_name(self.experiment_name) is None:  # else another process was quicker
+                    raise
+        return self.experiment_in_use()
+
+    def experiment_in_use(self) -> str:
+        """The id of the experiment to read: the named one, else that of the newest run."""
+        if not self.names_experiment:
+            newest = self.client.search_runs(
+                self._experiment_ids(), f"tags.`{TAG_PREFIX}kind` != 'report'", max_results=1
+            )
+            return newest[0].info.experiment_id if newest else DEFAULT_EXPERIMENT
+        if not self.experiment_name:
+            return self.client.get_experiment(self.experiment_id).experiment_id
+        if found := self.client.get_experiment_by_name(self.experiment_name):
+            return found.experiment_id
+        others = suggestion(self.experiment_name, (each.name for each in all_pages(self.client.search_experiments)))
+        raise CmsmError(f"MLFLOW_EXPERIMENT_NAME is {self.experiment_name!r}, which the store lacks. {others}")
+
+    def _experiment_ids(self) -> list[str]:
+        return [experiment.experiment_id for experiment in all_pages(self.client.search_experiments)]
 
     @property
     def shown_uri(self) -> str:
@@ -61,8 +96,7 @@ class Store:
         """Every run with these tags, newest first. `mlflow run` may have put one in any experiment."""
         clauses = [f"tags.`{tag_name(name)}` = '{value}'" for name, value in tags.items() if _is_plain(value)]
         clauses += [f"attributes.status = '{status}'"] if status else []
-        experiments = [experiment.experiment_id for experiment in _pages(self.client.search_experiments)]
-        for run in _pages(self.client.search_runs, experiments, " and ".join(clauses)):
+        for run in all_pages(self.client.search_runs, self._experiment_ids(), " and ".join(clauses)):
             if all(run.data.tags.get(tag_name(name)) == value for name, value in tags.items()):
                 yield run
 
@@ -76,7 +110,7 @@ def _is_plain(value: str) -> bool:
     return bool(value) and value.isprintable() and not set(value) & set("'\"`\\")
 
 
-def _pages(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+def all_pages(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
     token = None
     while True:
         page = search(*arguments, max_results=PAGE_SIZE, page_token=token)
@@ -114,7 +148,7 @@ def open_store(create: bool = True) -> Store:
         with FileLock(cache_folder() / "database.lock"):  # processes that create the tables together would crash
             MlflowClient(uri)
     client = MlflowClient(uri)
-    store = Store(client, uri, _experiment_id(client, create))
+    store = Store(client, uri, os.environ.get("MLFLOW_EXPERIMENT_NAME"), os.environ.get("MLFLOW_EXPERIMENT_ID"))
     for run in list(store.search({"host": socket.gethostname()}, "RUNNING")):
         if not is_alive(run.data.tags[tag_name("process")]):
             client.set_terminated(run.info.run_id, "KILLED")
@@ -135,56 +169,16 @@ def is_alive(process_tag: str) -> bool:
         return isinstance(error, psutil.AccessDenied)
 
 
-def _experiment_id(client: MlflowClient, create: bool) -> str:
-    name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    if not (name and create):
-        return os.environ.get("MLFLOW_EXPERIMENT_ID", "0")
-    if client.get_experiment_by_name(name) is None:
-        try:
-            return client.create_experiment(name)
-        except mlflow.MlflowException:
-            if client.get_experiment_by_name(name) is None:  # else another process was quicker
-                raise
-    return client.get_experiment_by_name(name).experiment_id  # type: ignore[union-attr]
-
-
 def _prepared_file(uri: str, create: bool) -> str:
-    """The URI with an absolute path. A new store is built aside, so that nobody sees or leaves half of one."""
+    """The URI with an absolute path."""
     from sqlalchemy import make_url
 
     url = make_url(uri)
     if not url.database or url.host:
         raise CmsmError(f"{hide_passwords(uri)} names no file. Write three slashes, as in sqlite:///mlflow.db.")
     path = Path(url.database).absolute()
-    if not (path.is_file() and path.stat().st_size):
-        if not create:
-            raise CmsmError(
-                f"There is no tracking store at {path}. Run `cmsm train` here first, or set MLFLOW_TRACKING_URI."
-            )
-        try:
-            _create_file(path)
-        except OSError as error:
-            raise CmsmError(
-                f"Cannot create the tracking store {path}: {error.strerror}. "
-                "Work in a folder that you can write to, or set MLFLOW_TRACKING_URI."
-            ) from error
-    try:  # MLflow alone would retry for minutes
-        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
-            database.execute("PRAGMA schema_version")
-    except sqlite3.Error as error:
-        raise CmsmError(f"Cannot open the tracking store {path}: {error}.") from error
+    prepare_file(path, create)
     return url.set(database=str(path)).render_as_string()
-
-
-def _create_file(path: Path) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-    from sqlalchemy import URL
-
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        if not (path.is_file() and path.stat().st_size):
-            with replacing(path) as scratch:
-                uri = URL.create("sqlite", database=str(scratch)).render_as_string()
-                SqlAlchemyStore(uri, path.with_name("mlruns").as_uri()).engine.dispose()
 
 
 def check_database(uri: str) -> None:

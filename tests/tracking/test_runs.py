@@ -7,7 +7,8 @@ import pytest
 
 from cmsm.errors import CmsmError
 from cmsm.tracking.queries import find_rows, find_runs, read_json
-from cmsm.tracking.runs import open_run, record_run
+from cmsm.tracking.runs import LONGEST_VALUE, open_run, record_run
+from cmsm.tracking.store import open_store
 
 
 @pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, "KILLED"), (ZeroDivisionError, "FAILED")])
@@ -59,3 +60,40 @@ def test_runs_can_bring_the_same_new_data_set_at_once(store):
         for digest in "abcde":
             list(threads.map(methodcaller("log_dataset", "mine", digest, "mine.csv", 3), runs))
     assert [len(store.client.get_run(run.id).inputs.dataset_inputs) for run in runs] == [5] * 4
+
+
+def test_a_second_command_of_one_entry_point_gets_its_own_run(store, monkeypatch):
+    made = store.client.create_run("0").info.run_id
+    for seed in (1, 2):
+        monkeypatch.setenv("MLFLOW_RUN_ID", made)
+        with open_run(store, "train", "x") as run:
+            run.log({"seed": seed}, {"mae": seed / 10})
+    rows = {(row["run_id"] == made, row["seed"], row["mae"]) for row in find_rows(store)}
+    assert rows == {(True, 1, 0.1), (False, 2, 0.2)}
+
+
+@pytest.mark.parametrize("length", [LONGEST_VALUE, 2 * LONGEST_VALUE, 3 * LONGEST_VALUE + 7])
+def test_long_parameters_and_tags_come_back_whole(store, length):
+    path = "é" * length
+    with open_run(store, "cv", "x", tags={"asked": "b" * 5 * LONGEST_VALUE}) as run:
+        run.log({"data": path})
+    with open_run(store, "cv", "x", tags={"asked": "a" * length}, resume=run.id) as run:
+        run.log({"m": 3})
+    (row,) = find_rows(store)
+    assert (row["data"], row["m"], row["asked"]) == (path, 3, "a" * length)
+
+
+def test_parameters_that_release_0_1_cut_short_are_read_from_their_texts(store):
+    run_id = record_run(store, "train", "x", params={"m": 3, "rescale": True, "data": "a.csv"})
+    store.client.set_tag(run_id, "cmsm.params", '{"data": "' + "x" * 7990)
+    (row,) = find_rows(store)
+    assert (row["m"], row["rescale"], row["data"]) == (3, True, "a.csv")
+
+
+def test_work_is_resumed_in_the_named_experiment(store, monkeypatch):
+    earlier = record_run(store, "sweep", "x")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+    named = open_store()
+    run = open_run(named, "sweep", "x", resume=earlier)
+    assert store.client.get_run(run.id).info.experiment_id == named.experiment_id != "0"
+    assert open_run(named, "sweep", "x", resume=run.id).id == run.id
