@@ -5,6 +5,7 @@ kernel can run as it is written until enough work has come its way.
 """
 
 import os
+import re
 import threading
 import types
 import zlib
@@ -20,6 +21,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 PLAIN_SECONDS = 0.1  # how long a kernel may run uncompiled, over all calls
+
+_ROOT = Path(__file__).parents[1]
+_IMPORT = r"^(?:from |import |extend_numba_with\(\")(cmsm[\w.]*)(?: import (\([^)]*|.*))?"
 
 _helpers: list[Callable[..., Any]] = []
 _extensions: list[str] = []
@@ -76,18 +80,37 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
         register_jitable(_nrt=False, forceinline=True, error_model="numpy")(_helpers.pop())
     # numba's cache notices changes to the kernel's own file alone, not to those of its helpers.
     stamped = types.FunctionType(function.__code__, function.__globals__)
-    stamped.__qualname__ = f"{function.__name__}_{_shared_source_digest()}"
+    stamped.__qualname__ = f"{function.__name__}_{source_digest(function.__module__)}"
     try:
         return numba.njit(stamped, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # no folder to cache in
         return numba.njit(stamped, nogil=True, error_model="numpy")
 
 
+def source_digest(module: str) -> str:
+    """Of the module's source, and that of every module of ours that it imports, directly or not."""
+    sources: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in sources:
+            sources[name], imported = _read_module(name)
+            waiting += imported
+    return f"{zlib.crc32(b''.join(source for _, source in sorted(sources.items()))):08x}"
+
+
 @cache
-def _shared_source_digest() -> str:
-    shared = ("jit.py", "text/scanner.py", "model/simd/lanes.py", "model/simd/intrinsics.py", "model/recurrence.py")
-    paths = [Path(__file__).parent / name for name in shared]
-    return f"{zlib.crc32(b''.join(path.read_bytes() for path in paths if path.exists())):08x}"
+def _read_module(name: str) -> tuple[bytes, list[str]]:
+    """The source, and the names that may be modules that it needs. A name that is no module has neither."""
+    path = _ROOT.joinpath(*name.split("."))
+    for file in (path.with_suffix(".py"), path / "__init__.py"):
+        if file.is_file():
+            source = file.read_bytes()
+            imported = []
+            for origin, names in re.findall(_IMPORT, source.decode(), re.MULTILINE):
+                imported += [origin, *(f"{origin}.{member}" for member in re.findall(r"\w+", names))]
+            return source, imported
+    return b"", []
 
 
 def thread_count() -> int:

@@ -2,14 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cmsm.jit import kernel
-from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
-from cmsm.text.scanner import PLAIN_SECONDS_PER_BYTE, Bytes, Integers, probe, scan
+from cmsm.jit import kernel, map_on_threads, thread_count
+from cmsm.text.batches import Batch, batches
+from cmsm.text.bytewise import Integers
+from cmsm.text.keys import empty_table, probe
+from cmsm.text.scanner import scan_batch
+
+_BATCHES_PER_THREAD = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,36 +54,59 @@ class Tokens:
 
 
 def tokenise(texts: Iterable[str]) -> Tokens:
-    texts = as_list(texts)
+    """Threads look batches up among the words so far. Between rounds, new words get ids in the order of first use."""
+    waiting = batches(texts)
     words: list[str] = []
     table = empty_table(0)
-    word_keys, ids, offsets = [np.empty(0, np.int64)], [np.empty(0, np.int32)], [np.zeros(1, np.int64)]
-    total = 0
-    for first in range(0, len(texts), TEXTS_PER_BATCH):
-        batch = texts[first : first + TEXTS_PER_BATCH]
-        packed = pack(batch, first)
-        scanner = _scan_with_spelling.sized(len(packed) * PLAIN_SECONDS_PER_BYTE)
-        keys, spelling, bounds, text_ends = scanner(packed, len(batch))
-        if 2 * (len(words) + len(keys)) > len(table):
-            table = index_keys(np.concatenate(word_keys), room=2 * (len(words) + len(keys)))
-        batch_ids, new = _number.sized(len(keys) * 2e-6)(table, keys, len(words))
-        spelt = spelling.tobytes()
-        words += [spelt[start:end].decode() for start, end in zip(bounds[new], bounds[new + 1], strict=True)]
-        word_keys.append(keys[new])
-        ids.append(batch_ids)
-        offsets.append(text_ends + total)
-        total += len(keys)
+    word_keys, ids, offsets = [np.empty(0, np.int64)], [], [np.zeros(1, np.int64)]
+    done = total = 0
+    while done < len(waiting):
+        taken = waiting[done : done + min(done + 1, _BATCHES_PER_THREAD * thread_count())]
+        for part in map_on_threads(partial(_look_up, table), taken):
+            if 2 * (len(words) + len(part.keys)) >= len(table):
+                table = index_keys(np.concatenate(word_keys), room=len(words) + len(part.keys))
+            part.ids[part.unknown], new = _number(table, part.keys, len(words))
+            spans = zip(part.starts[new].tolist(), part.ends[new].tolist(), strict=True)
+            words += [part.spelling[start:end].decode() for start, end in spans]
+            word_keys.append(part.keys[new])
+            ids.append(part.ids)
+            offsets.append(part.text_ends + total)
+            total += len(part.ids)
+        done += len(taken)
     return Tokens(words, np.concatenate(word_keys), np.concatenate(ids), np.concatenate(offsets))
 
 
-def empty_table(entries: int) -> Integers:
-    return np.zeros((2 << (entries + 1).bit_length(), 2), np.int64)
+class _Part(NamedTuple):
+    """A batch. The last four describe the tokens at the places `unknown`, which have no id yet."""
+
+    ids: Integers
+    text_ends: Integers
+    unknown: Integers
+    keys: Integers
+    spelling: bytes
+    starts: Integers
+    ends: Integers
+
+
+def _look_up(table: Integers, batch: Batch) -> _Part:
+    keys, spelling, bounds, text_ends = scan_batch(batch)
+    ids = np.empty(len(keys), np.int32)
+    _find.sized(len(keys) * 2e-6)(table, keys, ids, -1)
+    unknown = np.flatnonzero(ids < 0)
+    return _Part(ids, text_ends, unknown, keys[unknown], spelling.tobytes(), bounds[unknown], bounds[unknown + 1])
+
+
+def _number(table: Integers, keys: Integers, next_id: int) -> tuple[Integers, Integers]:
+    """Each key's id, giving new keys the next ones, and where those first stand."""
+    ids = np.empty(len(keys), np.int32)
+    _find.sized(len(keys) * 2e-6)(table, keys, ids, next_id)
+    return ids, np.flatnonzero(np.diff(np.maximum.accumulate(np.maximum(ids, next_id - 1)), prepend=next_id - 1))
 
 
 def index_keys(keys: Integers, room: int = 0) -> Integers:
     """A hash table from distinct keys to their places."""
     table = empty_table(max(len(keys), room))
-    _number.sized(len(keys) * 2e-6)(table, keys, 0)
+    _find.sized(len(keys) * 2e-6)(table, keys, np.empty(len(keys), np.int32), 0)
     return table
 
 
@@ -89,27 +118,17 @@ def take_runs(values: Integers, offsets: Integers, rows: Integers) -> tuple[Inte
 
 
 @kernel
-def _scan_with_spelling(packed: bytes, texts: int) -> tuple[Integers, Bytes, Integers, Integers]:
-    keys, bounds = np.empty(len(packed), np.int64), np.empty(len(packed) + 1, np.int64)
-    spelling, text_ends = np.empty(2 * len(packed), np.uint8), np.empty(texts, np.int64)
-    bounds[0] = 0
-    count = scan(packed, keys, spelling, bounds[1:], text_ends)
-    return keys[:count], spelling[: bounds[count]], bounds, text_ends
-
-
-@kernel
-def _number(table: Integers, keys: Integers, known: int) -> tuple[Integers, Integers]:
-    """Each key's id, giving new keys the next ones, and where those first stand."""
-    ids, new = np.empty(len(keys), np.int32), np.empty(len(keys), np.int64)
-    added = 0
+def _find(table: Integers, keys: Integers, ids: Integers, next_id: int) -> None:
+    """Write each key's id. A new key is added with the next id or, if `next_id` is -1, only gets that."""
     for at in range(len(keys)):
-        row = probe(table, keys[at])
-        if table[row, 0] == 0:
-            table[row, 0], table[row, 1] = keys[at], known + added
-            new[added] = at
-            added += 1
-        ids[at] = table[row, 1]
-    return ids, new[:added]
+        row = np.uint64(probe(table, keys[at]))
+        if table[row, 0] != 0:
+            ids[at] = table[row, 1]
+        else:
+            ids[at] = next_id
+            if next_id >= 0:
+                table[row, 0], table[row, 1] = keys[at], next_id
+                next_id += 1
 
 
 @kernel
