@@ -80,7 +80,7 @@ def handle_end(text: bytes, start: int) -> int:
         return start
     while True:
         byte = byte_at(text, at)
-        joins = (byte == _DOT or byte == _AT) and at > start + 1 and LETTER[byte_at(text, at + 1)] != 0
+        joins = (byte == _DOT) | (byte == _AT) and at > start + 1 and LETTER[byte_at(text, at + 1)] != 0
         if not (LETTER[byte] or byte == _UNDERSCORE or joins):
             return at if at > start + (6 if DIGIT[byte_at(text, start + 1)] else 1) else start
         at += 1

@@ -25,7 +25,7 @@ def mix(state: int, byte: int) -> int:
 
 @helper
 def mix_chunk(state: int, chunk: int, length: int) -> int:
-    """Mix in a chunk of `length` bytes and then zeros. A zero only multiplies, so undoing it is cheaper than a branch."""
+    """Mix in a chunk of `length` bytes and then zeros. A zero only multiplies, and undoing that saves a branch."""
     for shift in range(0, 64, 8):
         state = (state ^ (chunk >> shift & 0xFF)) * _FACTOR
     return (state * int(_UNDO_ZEROS[np.uint64(length)])) & _HASH_BITS

@@ -207,7 +207,7 @@ def _normalise(
             elif entry & _HALF_FLAG:
                 flags, limit = _HALF_FLAG, at + 1
             start, end, at = base, base_end, _run_end(raw, at, entries, flags, limit)
-        elif byte == _AMPERSAND or byte == _BACKSLASH:
+        elif (byte == _AMPERSAND) | (byte == _BACKSLASH):
             at = _escapes_end(raw, at)
         else:
             others = between(raw, at, 128, 255) | between(raw, at, _AMPERSAND, _AMPERSAND)
