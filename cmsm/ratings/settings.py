@@ -17,6 +17,12 @@ class CountSettings(Group):
     rating_column: str | None = setting(str, None, "Name or number (from 1) of the column of ratings.")
     encoding: str = setting(str, "utf-8", "Text encoding of the file, such as cp1252 or utf-16.")
     step: float | None = setting(float, None, "Round ratings to multiples of this, for a fine scale.", low=1e-6)
+    odd_labels: str = setting(
+        str,
+        "refuse",
+        "What to do with a rating that looks like a slip or a code, such as 999.",
+        choices=("refuse", "keep", "drop"),
+    )
     min_count: int = setting(int, 1, "Leave out bigrams seen fewer times. Totals still include them.", low=1)
     jobs: int | None = setting(int, None, "Threads. Default: one for each core.", low=1, high=1024)
 
