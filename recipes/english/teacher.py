@@ -33,7 +33,7 @@ def tune(folder: Path) -> None:
             tokeniser = transformers.AutoTokenizer.from_pretrained(start)
             network = transformers.AutoModelForSequenceClassification.from_pretrained(start, num_labels=1)
             _train(torch, network, list(_batches(tokeniser, sizes, stage)), last)
-            for part in (tokeniser, network):
+            for part in (tokeniser, network.bfloat16() if last else network):
                 part.save_pretrained(target.with_suffix(".partial"))
             target.with_suffix(".partial").rename(target)
         start = str(target)
