@@ -8,7 +8,7 @@ import click
 from cmsm.cli.options import config_option, json_option, print_json, settings_options, with_config
 from cmsm.config import build, pick
 from cmsm.errors import CmsmError
-from cmsm.ratings.settings import SAMPLE, AssessSettings, CountSettings, ModelSettings
+from cmsm.ratings.settings import SAMPLE, SAMPLE_NOTICE, AssessSettings, CountSettings, ModelSettings
 
 _KINDS = ("totals", "profiles", "composition", "adjustments", "assessment")
 _encoding_option = settings_options(CountSettings, only=("encoding",))
@@ -37,13 +37,9 @@ def count(reviews: str, out: str, as_json: bool, **chosen: Any) -> None:
     _check_table_out(reviews, out)
     table = count_bigrams(reviews, **chosen)
     write_table(table, out)
-    if as_json:
-        print_json({"table": out, "bigrams": len(table), "categories": table.categories, "totals": table.totals})
-    else:
-        sizes = "; ".join(
-            f"{rating:g}: {total:,}" for rating, total in zip(table.categories, table.totals, strict=True)
-        )
-        click.echo(f"Wrote {len(table):,} distinct bigrams to {out}. Bigrams by rating: {sizes}.", err=True)
+    sizes = "; ".join(f"{rating:g}: {total:,}" for rating, total in zip(table.categories, table.totals, strict=True))
+    facts = {"table": out, "bigrams": len(table), "categories": table.categories, "totals": table.totals}
+    _answer(as_json, facts, remark=f"Wrote {len(table):,} distinct bigrams to {out}. Bigrams by rating: {sizes}.")
 
 
 @ratings.command()
@@ -53,7 +49,7 @@ def count(reviews: str, out: str, as_json: bool, **chosen: Any) -> None:
 @click.option("--tag1", help="Only bigrams with this first tag: a, n, r or v.")
 @click.option("--word2", help="Only bigrams with this second word.")
 @click.option("--tag2", help="Only bigrams with this second tag.")
-@click.option("--adverb", help="List this adverb's EC adjustments.")
+@click.option("--adverb", help="Say what this adverb does to adjectives, and list its EC adjustments.")
 @_min_count_option
 @_encoding_option
 @json_option
@@ -65,21 +61,9 @@ def show(
     A phrase is "very good", "very/r */a" or "amazing/a". A word alone is taken as a second word, unless it is
     tagged /r.
     """
-    from cmsm import ratings as api
-    from cmsm.cli import ratings_output as output
+    from cmsm.ratings import answers
 
-    loaded = _read(table, encoding)
-    frames = [api.collapse(loaded, phrase) for phrase in phrases]
-    if any(value is not None for value in query.values()):
-        frames.append(api.collapse(loaded, **query))
-    if adverb is not None and frames:
-        raise CmsmError("--adverb cannot be combined with a phrase, a word or a tag.")
-    if adverb is not None:
-        output.print_adjustments(api.ec_adjustments(loaded, adverb, min_count), as_json)
-    elif frames:
-        output.print_profiles(frames, as_json)
-    else:
-        output.print_overview(loaded, as_json)
+    _answer(as_json, *answers.show(_read(table, encoding), phrases, query, adverb, min_count))
 
 
 @ratings.command()
@@ -91,15 +75,9 @@ def show(
 @json_option
 def predict(table: str, phrases: tuple[str, ...], model: Any, encoding: Any, as_json: bool, **chosen: Any) -> None:
     """Predict the profile of adverbs before an adjective, such as "not very good"."""
-    from cmsm.cli.ratings_output import print_profiles
-    from cmsm.ratings.composer import find_phrase, fit_model
+    from cmsm.ratings import answers
 
-    loaded = _read(table, encoding)
-    pairs = loaded.pairs()
-    for phrase in phrases:  # a misspelling should not have to wait for the fit
-        find_phrase(pairs, phrase)
-    composer = fit_model(loaded, model, **chosen)
-    print_profiles([composer.predict(phrase) for phrase in phrases], as_json, model=composer.name)
+    _answer(as_json, *answers.predict(_read(table, encoding), phrases, model, chosen))
 
 
 @ratings.command()
@@ -121,15 +99,12 @@ def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json:
 
     With no phrase it draws the category sizes; with one bigram, that beside its two words; else the profiles.
     """
-    from cmsm.cli.ratings_plot import check_figure_out, draw
     from cmsm.display.figures import save_figure
+    from cmsm.ratings.plot_kinds import check_figure_out, draw
 
     check_figure_out(out)
     save_figure(draw(_read(table, encoding), phrases, **chosen), out)
-    if as_json:
-        print_json({"figure": out})
-    else:
-        click.echo(f"Wrote {out}.", err=True)
+    _answer(as_json, {"figure": out}, remark=f"Wrote {out}.")
 
 
 @ratings.command()
@@ -151,10 +126,7 @@ def export(table: str, out: str, bigrams: bool, min_count: Any, encoding: Any, a
     written = read_bigrams(loaded) if bigrams else as_profile_table(loaded, min_count)
     write_table(written, out)
     unit = "bigrams" if bigrams else "pairs"
-    if as_json:
-        print_json({"table": out, unit: len(written)})
-    else:
-        click.echo(f"Wrote {len(written):,} {unit} to {out}.", err=True)
+    _answer(as_json, {"table": out, unit: len(written)}, remark=f"Wrote {len(written):,} {unit} to {out}.")
 
 
 @ratings.command()
@@ -185,11 +157,11 @@ def assess(
     source, encoding = table or named or SAMPLE, chosen.pop("encoding") or "utf-8"
     settings = build(AssessSettings, pick(AssessSettings, with_config(chosen, config, AssessSettings)))
 
-    from cmsm.cli.ratings_output import print_assessment
-    from cmsm.cli.ratings_plot import check_figure_out
     from cmsm.cli.summary import print_whereabouts
     from cmsm.display.figures import save_figure
     from cmsm.ratings import plot_assessment
+    from cmsm.ratings.answers import assessed
+    from cmsm.ratings.plot_kinds import check_figure_out
     from cmsm.ratings.tracked import run_assessment
     from cmsm.tracking.store import open_store
 
@@ -197,12 +169,21 @@ def assess(
         check_figure_out(figure)
     store = open_store()
     run_id, result = run_assessment(store, source, settings, encoding, jobs)
-    print_assessment(result, run_id, as_json)
+    _answer(as_json, *assessed(result, run_id))
     if source == SAMPLE:
-        click.echo("This is a demo: the sample is small and model-written, so its figures rank no models.", err=True)
+        click.echo(SAMPLE_NOTICE, err=True)
     print_whereabouts(run_id, store.ui_command)
     if figure:
         save_figure(plot_assessment(result), figure)
+
+
+def _answer(as_json: bool, facts: dict[str, Any], text: str = "", remark: str = "") -> None:
+    if as_json:
+        return print_json(facts)
+    if text:
+        click.echo(text)
+    if remark:
+        click.echo(remark, err=True)
 
 
 def _read(table: str, encoding: str | None) -> Any:

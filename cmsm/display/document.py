@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from cmsm.display.figures import save_figure
-from cmsm.display.tables import numeric_columns, text_rows, write_table, write_text
+from cmsm.display.tables import numeric_columns, text_rows, write_formats, write_text
 
 PAGE = "report.html"
 
@@ -61,7 +61,7 @@ def write_blocks(blocks: Sequence[Block], folder: Path, pdf: bool = False) -> li
     written = []
     for block in blocks:
         if isinstance(block, ReportTable):
-            written += write_table(block.frame, folder / "tables" / block.name, exact=block.exact)
+            written += write_formats(block.frame, folder / "tables" / block.name, exact=block.exact)
         elif isinstance(block, Chart):
             for ending in ("png", "pdf") if pdf else ("png",):
                 written.append(folder / "figures" / f"{block.name}.{ending}")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
+from tabulate import tabulate
 
 from cmsm.display.spreadsheets import spreadsheet_text
 from cmsm.files import replacing
@@ -29,7 +30,7 @@ _LATEX = str.maketrans(
 )
 
 
-def cell_text(value: object, digits: int = 3) -> str:
+def format_cell(value: object, digits: int = 3) -> str:
     """One line of text: blank for a missing value, `digits` decimals for a fraction."""
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return ""
@@ -49,7 +50,7 @@ def latex_text(text: str) -> str:
 def text_rows(frame: pd.DataFrame, digits: int = 3, escape: Callable[[str], str] = str) -> list[list[str]]:
     """The headings, then each row, as text."""
     rows = [frame.columns, *frame.itertuples(index=False, name=None)]
-    return [[escape(cell_text(value, digits)) for value in row] for row in rows]
+    return [[escape(format_cell(value, digits)) for value in row] for row in rows]
 
 
 def numeric_columns(frame: pd.DataFrame) -> list[bool]:
@@ -58,26 +59,16 @@ def numeric_columns(frame: pd.DataFrame) -> list[bool]:
 
 def to_markdown(frame: pd.DataFrame, digits: int = 3) -> str:
     """Padded, so that it also reads well in a terminal."""
-    rows = text_rows(frame, digits, markdown_text)
-    widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-    layout = list(zip(widths, numeric_columns(frame), strict=True))
-    rows.insert(1, ["-" * (width - 1) + (":" if numeric else "-") for width, numeric in layout])
-    lines = (
-        " | ".join(
-            cell.rjust(width) if numeric else cell.ljust(width)
-            for cell, (width, numeric) in zip(row, layout, strict=True)
-        )
-        for row in rows
-    )
-    return "".join(f"| {line} |\n" for line in lines)
+    heading, *rows = text_rows(frame, digits, markdown_text)
+    sides = ["right" if numeric else "left" for numeric in numeric_columns(frame)]
+    return tabulate(rows, heading, "pipe", disable_numparse=True, colalign=sides if rows else None) + "\n"
 
 
 def to_latex(frame: pd.DataFrame, digits: int = 3) -> str:
     """A `tabular` that needs the booktabs package."""
-    heading, *body = (" & ".join(row) + r" \\" for row in text_rows(frame, digits, latex_text))
-    alignment = "".join("r" if numeric else "l" for numeric in numeric_columns(frame))
-    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", heading, r"\midrule", *body, r"\bottomrule"]
-    return "\n".join([*lines, r"\end{tabular}", ""])
+    heading, *rows = text_rows(frame, digits, latex_text)
+    sides = "".join("r" if numeric else "l" for numeric in numeric_columns(frame))
+    return pd.DataFrame(rows, columns=heading).to_latex(index=False, escape=False, column_format=sides)
 
 
 def to_csv(frame: pd.DataFrame) -> str:
@@ -95,7 +86,7 @@ def write_text(text: str, path: str | os.PathLike[str]) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def write_table(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> list[Path]:
+def write_formats(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> list[Path]:
     """Write STEM.md, STEM.tex and STEM.csv. `exact` holds the CSV's numbers where `frame` has them as text."""
     files = {
         Path(f"{stem}.md"): to_markdown(frame, digits),

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+SIGNIFICANCE = 0.05
+
 
 @dataclass(frozen=True)
 class Difference:

@@ -12,6 +12,7 @@ _EXPORTS = {
     "bigrams": ["BigramTable"],
     "composer": ["Composer", "fit_model"],
     "counting": ["count_bigrams"],
+    "effects": ["AdverbEffect", "adverb_effect"],
     "plots": ["plot_adjustments", "plot_assessment", "plot_composition", "plot_profiles", "plot_totals"],
     "profile_table": ["ProfileTable"],
     "queries": ["as_profile_table", "category_totals", "collapse", "ec_adjustments", "expected_category", "tag_table"],

@@ -1,5 +1,6 @@
 """How near each model comes to the observed profiles of adverb-adjective pairs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,15 +9,14 @@ import pandas as pd
 
 from cmsm.config import build
 from cmsm.console import progress_bar
+from cmsm.experiments.significance import SIGNIFICANCE
 from cmsm.ratings.models import PENALTIES, PUBLISHED_KL, divergences, fit, model_names
 from cmsm.ratings.pairs import Pairs
-from cmsm.ratings.profiles import Array
+from cmsm.ratings.profiles import INTERVAL, Array
 from cmsm.ratings.reading import AnyTable, read_table
 from cmsm.ratings.settings import AssessSettings
 from cmsm.ratings.uncertainty import bootstrap_means, noise_floor, pairwise_tests
 from cmsm.workers import Parcel, completed, open_workers
-
-INTERVAL = (0.025, 0.975)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +24,7 @@ class Assessment:
     """The result of `assess`.
 
     summary: a row for each model, best first: kl with its 95% interval (kl_low, kl_high), the share by which it
-        is below the `baseline` model's (gain, gain_low, gain_high), and Socher's published_kl on his own data.
+        is below the `reference` model's (gain, gain_low, gain_high), and Socher's published_kl on his own data.
     pairs: a row for each pair judged: adverb, adjective, count, fold, and its KL under each model.
     tests: Wilcoxon tests between every two models: better, worse, difference, p, p_holm.
     penalties: the penalty chosen for each model in each fold.
@@ -36,13 +36,30 @@ class Assessment:
     tests: pd.DataFrame
     penalties: pd.DataFrame
     floor: float | None
-    baseline: str
     settings: AssessSettings
     digest: str
 
     @property
     def kl(self) -> dict[str, float]:
         return dict(zip(self.summary["model"], self.summary["kl"].tolist(), strict=True))
+
+    @property
+    def reference(self) -> str:
+        return reference_model(self.settings.models)
+
+    @property
+    def finding(self) -> str:
+        best, tests = self.summary["model"][0], self.tests
+        if not len(tests):
+            return f"{best} has a mean KL of {self.kl[best]:.3f}."
+        differs = tests["p_holm"] < SIGNIFICANCE
+        tied = ", ".join(tests["worse"][(tests["better"] == best) & ~differs])
+        return (
+            f"{best} has the lowest mean KL, {self.kl[best]:.3f}, "
+            f"{f'but cannot be told from {tied}' if tied else 'and differs from every other model'}. "
+            f"By Wilcoxon tests with Holm's correction, {differs.sum()} of {len(tests)} differences are significant "
+            f"at {SIGNIFICANCE}."
+        )
 
     @property
     def protocol(self) -> str:
@@ -60,6 +77,11 @@ class _Task:
     settings: AssessSettings
 
 
+def reference_model(models: Sequence[str]) -> str:
+    """The one over which gains are given."""
+    return "intersective" if "intersective" in models else models[0]
+
+
 def assess(table: AnyTable, *, jobs: int | None = 1, **settings: Any) -> Assessment:
     """Mean KL(observed || predicted) of each model over the frequent pairs, which are held out unless `in_sample`.
 
@@ -74,14 +96,12 @@ def assess(table: AnyTable, *, jobs: int | None = 1, **settings: Any) -> Assessm
     chosen = replace(chosen, models=tuple(models), min_count=pairs.min_count)
     by_pair, penalties = _judge_all(pairs, folds, chosen, jobs)
     counts = pairs.known_counts
-    baseline = "intersective" if "intersective" in models else models[0]
     return Assessment(
-        summary=_summary(by_pair, baseline, chosen),
+        summary=_summary(by_pair, chosen),
         pairs=by_pair,
         tests=pairwise_tests(by_pair[models]),
         penalties=penalties,
         floor=noise_floor(counts.pairs[pairs.frequent], counts.totals, chosen.seed) if counts else None,
-        baseline=baseline,
         settings=chosen,
         digest=pairs.digest,
     )
@@ -116,7 +136,7 @@ def _judge_all(
     return by_pair, pd.DataFrame(sorted(penalties), columns=["model", "fold", "penalty"])
 
 
-def _summary(by_pair: pd.DataFrame, baseline: str, settings: AssessSettings) -> pd.DataFrame:
+def _summary(by_pair: pd.DataFrame, settings: AssessSettings) -> pd.DataFrame:
     models = list(settings.models)
     values = by_pair[models].to_numpy()
     resampled = bootstrap_means(values, by_pair["adverb"].to_numpy(), settings.resamples, settings.seed)
@@ -125,7 +145,7 @@ def _summary(by_pair: pd.DataFrame, baseline: str, settings: AssessSettings) -> 
 
     def gains(means: Array) -> Array:
         with np.errstate(divide="ignore", invalid="ignore"):
-            return 1 - means / means[..., [models.index(baseline)]]
+            return 1 - means / means[..., [models.index(reference_model(models))]]
 
     summary = pd.DataFrame({"model": models, "kl": values.mean(axis=0)})
     summary["kl_low"], summary["kl_high"] = np.quantile(resampled, INTERVAL, axis=0)

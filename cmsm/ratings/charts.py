@@ -94,7 +94,7 @@ def kl_intervals(summary: pd.DataFrame, floor: float | None, title: str) -> Figu
     return figure
 
 
-def kl_table(summary: pd.DataFrame, baseline: str, floor: float | None) -> pd.DataFrame:
+def kl_table(summary: pd.DataFrame, reference: str, floor: float | None) -> pd.DataFrame:
     """An assessment's summary as text, with each interval beside its figure."""
 
     def with_interval(name: str, form: str) -> list[str]:
@@ -107,7 +107,7 @@ def kl_table(summary: pd.DataFrame, baseline: str, floor: float | None) -> pd.Da
 
     table = pd.DataFrame({"Model": summary["model"].tolist(), "KL (95% interval)": with_interval("kl", ".3f")})
     if len(table) > 1:
-        table[f"Gain over {baseline}"] = np.where(table["Model"] == baseline, "", with_interval("gain", "z.0%"))
+        table[f"Gain over {reference}"] = np.where(table["Model"] == reference, "", with_interval("gain", "z.0%"))
     if summary["published_kl"].notna().any():
         table["Socher's KL, his data"] = summary["published_kl"].to_numpy()
     if floor is not None:

@@ -9,6 +9,7 @@ Array = NDArray[Any]
 
 PRIOR_OCCURRENCES = 20
 UNIFORM_SHARE = 0.01
+INTERVAL = (0.025, 0.975)
 
 
 def normalise(weights: Array) -> Array:

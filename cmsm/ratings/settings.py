@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from cmsm.config import Group, setting
 
 SAMPLE = "sample"
+SAMPLE_NOTICE = "This is a demo: the sample is small and model-written, so its figures rank no models."
 MIN_COUNT = 50
 SAMPLE_MIN_COUNT = 5
 

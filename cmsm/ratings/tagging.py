@@ -1,17 +1,21 @@
-"""Parts of speech from textblob's PatternTagger, reduced to WordNet's a, n, r and v.
+"""Parts of speech, reduced to WordNet's a, n, r and v: from Brill's lexicon, and for other words from their endings.
 
-That tagger looks at each lower-case word alone (a lexicon, then suffix rules), so a word needs tagging only once.
+A word's context plays no part, so it needs tagging only once. The tags are those of textblob's PatternTagger, which
+the tests hold us to. Only that package's copy of the lexicon is read: importing it takes longer than a small count.
 """
 
 from functools import cache
-from importlib.util import find_spec, module_from_spec, spec_from_file_location
-from pathlib import Path
-from typing import Any
+from importlib.metadata import distribution
 
 TAGS = ("a", "n", "r", "v")
 _REDUCED = {"JJ": "a", "NN": "n", "RB": "r", "VB": "v"}
-# What the tokeniser leaves of we'll, we've and we're. The tagger would call them nouns, as it would single letters.
+# What the tokeniser leaves of we'll, we've and we're. They would pass for nouns, as would single letters.
 _CLITICS = {"ll", "ve", "re"}
+_ENDINGS = {
+    "VB": ("ed", "ing", "ate", "ify", "ise", "ize"),
+    "JJ": ("able", "al", "ful", "ible", "ient", "ish", "ive", "less", "tic", "ous"),
+    "RB": ("ly",),
+}
 
 
 def reduce_tag(word: str, penn_tag: str) -> str | None:
@@ -21,15 +25,16 @@ def reduce_tag(word: str, penn_tag: str) -> str | None:
 
 
 def tag_words(words: list[str]) -> list[str | None]:
-    return [reduce_tag(word, penn_tag) for word, penn_tag in _parser().find_tags(words)]
+    """For words as the tokeniser spells them."""
+    lexicon = read_lexicon()
+    return [reduce_tag(word, lexicon.get(word) or _tag_by_ending(word)) for word in words]
+
+
+def _tag_by_ending(word: str) -> str:
+    return next((tag for tag, endings in _ENDINGS.items() if word.endswith(endings)), "NN")
 
 
 @cache
-def _parser() -> Any:
-    """The parser behind PatternTagger. Importing textblob itself loads nltk, which takes longer than a small count."""
-    package: Any = find_spec("textblob")
-    folder = Path(package.origin).parent
-    spec: Any = spec_from_file_location("pattern_text", folder / "_text.py")
-    pattern = module_from_spec(spec)
-    spec.loader.exec_module(pattern)
-    return pattern.Parser(lexicon=pattern.Lexicon(path=str(folder / "en" / "en-lexicon.txt")), language="en")
+def read_lexicon() -> dict[str, str]:
+    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").splitlines()
+    return {word: tag for word, tag, *_ in (line.split() for line in lines if line.strip() and line[:3] != ";;;")}

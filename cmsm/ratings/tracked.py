@@ -10,11 +10,11 @@ from cmsm.display.document import Block, Chart, Notice, ReportTable
 from cmsm.display.figures import save_figure
 from cmsm.display.tables import to_csv, write_text
 from cmsm.experiments.inputs import code_digest
-from cmsm.ratings.assessment import Assessment, assess
+from cmsm.ratings.assessment import Assessment, assess, reference_model
 from cmsm.ratings.charts import kl_intervals, kl_table
 from cmsm.ratings.plots import plot_assessment
-from cmsm.ratings.reading import read_table as read_rating_table
-from cmsm.ratings.settings import AssessSettings
+from cmsm.ratings.reading import read_table
+from cmsm.ratings.settings import SAMPLE, SAMPLE_NOTICE, AssessSettings
 from cmsm.tracking.queries import find_rows, read_artifact_table
 from cmsm.tracking.runs import open_run
 from cmsm.tracking.store import Store
@@ -30,14 +30,15 @@ def run_assessment(
     name = PurePath(source).name
     title = f"ratings {name}{', in sample' if settings.in_sample else ''}"
     with open_run(store, KIND, title, tags={"data_name": name, "code": code_digest()}) as run:
-        result = assess(read_rating_table(source, encoding), jobs=jobs, **asdict(settings))
+        result = assess(read_table(source, encoding), jobs=jobs, **asdict(settings))
         metrics: dict[str, Any] = {f"kl_{model}": kl for model, kl in result.kl.items()}
         metrics |= {
             "noise_floor": result.floor,
             "pairs": len(result.pairs),
             "adverbs": result.pairs["adverb"].nunique(),
         }
-        tags = {"data_digest": result.digest, "baseline": result.baseline, "protocol": result.protocol}
+        note = f"{result.finding} {SAMPLE_NOTICE}" if source == SAMPLE else result.finding
+        tags = {"data_digest": result.digest, "protocol": result.protocol, "mlflow.note.content": note}
         run.log({"data": source, **asdict(result.settings)}, metrics, tags)
         with run.artifacts() as folder:
             result.summary.to_parquet(folder / "summary.parquet", index=False)
@@ -62,7 +63,9 @@ def assessment_blocks(store: Store) -> list[Block]:
         settings = ", ".join(f"{name} {row[name]}" for name in _CAPTIONED if row.get(name) is not None)
         caption = f"{row['pairs']:,.0f} pairs; {settings}. Run {row['run_id']}."
         blocks.append(
-            ReportTable(f"ratings-{number}", title, kl_table(summary, row["baseline"], floor), caption, summary)
+            ReportTable(
+                f"ratings-{number}", title, kl_table(summary, reference_model(row["models"]), floor), caption, summary
+            )
         )
         blocks.append(Chart(f"ratings-{number}", title, kl_intervals(summary, floor, title)))
         columns[title] = summary.set_index("model")["kl"]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from cmsm.display import charts
 from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
-from cmsm.display.tables import cell_text
+from cmsm.display.tables import format_cell
 from cmsm.experiments.significance import Difference, corrected_t_test
 from cmsm.reports import mistakes
 from cmsm.reports.evidence import Evidence
@@ -38,9 +38,9 @@ def _errors_by_fold(group: Evidence, run_id: str) -> dict[tuple[int, int, str], 
 
 
 def spread_text(run: pd.Series, metric: str) -> str:
-    text = cell_text(run[metric])
+    text = format_cell(run[metric])
     if pd.notna(run[f"{metric}_sd"]):
-        text += f" ± {cell_text(run[f'{metric}_sd'])}"
+        text += f" ± {format_cell(run[f'{metric}_sd'])}"
     # Pearson's r is undefined on a fold whose predictions are all equal.
     return f"{text} ({run[f'{metric}_n']} folds)" if 0 < run[f"{metric}_n"] < run["finished"] else text
 
@@ -57,14 +57,14 @@ def _stage_columns(summary: pd.DataFrame) -> list[str]:
 
 def _iterations_text(run: pd.Series, stages: list[str]) -> str:
     counts = [f"{run[stage]:.1f}" for stage in stages if pd.notna(run[stage])]
-    total = cell_text(run["iterations"], 1)
+    total = format_cell(run["iterations"], 1)
     return f"{' + '.join(counts)} = {total}" if len(counts) > 1 else total
 
 
 def _difference_text(gap: Difference) -> str:
     if not gap.pairs:
         return ""
-    return ("+" if gap.mean > 0 else "") + cell_text(gap.mean) + (f" ± {cell_text(gap.margin)}" * (gap.pairs > 1))
+    return ("+" if gap.mean > 0 else "") + format_cell(gap.mean) + (f" ± {format_cell(gap.margin)}" * (gap.pairs > 1))
 
 
 def comparison_table(
@@ -83,8 +83,8 @@ def comparison_table(
             "Pearson r": spread_text(run, "test_pearson"),
             "Iterations": _iterations_text(run, stages),
             "MAE less reference": _difference_text(gap) if gap else "reference" * bool(gaps),
-            "p": "" if gap is None else "< 0.001" if gap.p < 0.001 else cell_text(gap.p),
-            "Validation MAE": cell_text(run["validation_mae"]),
+            "p": "" if gap is None else "< 0.001" if gap.p < 0.001 else format_cell(gap.p),
+            "Validation MAE": format_cell(run["validation_mae"]),
             "Folds": _folds_text(run),
             "Outside resources": run["outside_resources"],
         }
@@ -104,7 +104,7 @@ def comparison_table(
     if beside is not None:
         shown = pd.concat([shown.iloc[:, :5], beside.loc[order], shown.iloc[:, 5:]], axis=1)
         exact = exact.join(beside)
-    shown = shown.loc[:, [bool(shown[column].map(cell_text).any()) for column in shown]]
+    shown = shown.loc[:, [bool(shown[column].map(format_cell).any()) for column in shown]]
     caption = [_SPREAD, _ROUNDED * ("Rounded MAE" in shown), _test_caption(summary.iloc[0]["split"]) * bool(gaps)]
     return ReportTable(name, title, shown, " ".join(filter(None, caption)), exact)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cmsm.display import charts
 from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
-from cmsm.display.tables import cell_text
+from cmsm.display.tables import format_cell
 from cmsm.reports.comparison import comparison_table, failures, learning_curves, probe_scores
 from cmsm.reports.evidence import Evidence
 from cmsm.reports.mistakes import predictions_of
@@ -39,7 +39,7 @@ def _beside_paper(group: Evidence, name: str, title: str, remark: str = "", **co
     unwanted = ["Validation MAE", *(["Iterations", "Paper's iterations"] if name in _WITHOUT_ITERATIONS else [])]
     frame = table.frame.drop(columns=unwanted, errors="ignore")
     if "Paper's MAE" in frame:
-        frame["Paper's MAE"] = [cell_text(mae, 4).removesuffix("0") for mae in frame["Paper's MAE"]]
+        frame["Paper's MAE"] = [format_cell(mae, 4).removesuffix("0") for mae in frame["Paper's MAE"]]
     return [replace(table, frame=frame, caption=f"{table.caption} {remark}".strip()), *failures(group, stem)]
 
 
@@ -151,9 +151,9 @@ def by_length(evidence: Evidence) -> list[Block]:
             predictions = predictions_of(group, run_id)
             by_repeat = predictions.groupby(["length", "repeat"])[["label", "predicted"]].corr()["label"]
             means = by_repeat.xs("predicted", level=2).groupby("length").mean()
-            rows.append([run["label"], *(cell_text(means.get(length)) for length in names), run["outside_resources"]])
+            rows.append([run["label"], *(format_cell(means.get(length)) for length in names), run["outside_resources"]])
         if group.runs.iloc[0]["data_name"] == "scl-opp":
-            rows.append(["Paper's RBF-SVR", *(cell_text(SVR_PEARSON[length]) for length in names), "embeddings"])
+            rows.append(["Paper's RBF-SVR", *(format_cell(SVR_PEARSON[length]) for length in names), "embeddings"])
         frame = pd.DataFrame(rows, columns=["Method", *names.values(), "Outside resources"])
         caption = "Pearson r over all test predictions of a repeat; means over repeats."
         return [

@@ -31,6 +31,14 @@ def test_count_show_export_and_predict(run_cmsm):
     assert run_cmsm("ratings", "predict", "sample", "not very good", "--json")["profiles"][0]["EC"] < 0
 
 
+def test_an_adverb_is_answered_in_a_sentence_even_without_a_frequent_pair(run_cmsm):
+    run_cmsm("ratings", "count", "sample", "--out", "table.csv")
+    sentence = run_cmsm("ratings", "show", "table.csv", "--adverb", "pretty").stdout
+    assert sentence.startswith('"pretty" weakens adjectives') and "95% interval" in sentence
+    assert run_cmsm("ratings", "show", "sample", "--adverb", "pretty").stdout.endswith(f"\n\n{sentence}")
+    assert run_cmsm("ratings", "show", "sample", "--adverb", "not", "--json")["effect"] == "reverses"
+
+
 @pytest.mark.parametrize(
     ("arguments", "label"),
     [

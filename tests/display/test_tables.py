@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from html import unescape
 
 import pandas as pd
@@ -8,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cmsm.display.spreadsheets import spreadsheet_text
-from cmsm.display.tables import cell_text, to_csv, to_latex, to_markdown, write_table
+from cmsm.display.tables import format_cell, to_csv, to_latex, to_markdown, write_formats
 
 TEXTS = st.text(st.sampled_from("a =+-@\t\r\n\",|<>$_%&#\\{}[]*`~^'1"), min_size=1)
 
@@ -33,7 +34,7 @@ def test_csv_keeps_each_cell_whole_and_numbers_exact(text):
 def test_a_markdown_renderer_shows_the_text_and_no_markup(text):
     markdown = pytest.importorskip("markdown_it").MarkdownIt("commonmark").enable(["table", "strikethrough"])
     html = markdown.render(to_markdown(pd.DataFrame({"a": [text], "b": ["end"]})))
-    cell, end = [part.split("</td>")[0] for part in html.split("<td>")[1:]]
+    cell, end = re.findall("<td[^>]*>(.*?)</td>", html)
     assert "<" not in cell
     assert (unescape(cell), end) == (" ".join(text.split()), "end")
 
@@ -50,11 +51,16 @@ def test_latex_escapes_cells_and_headings():
 
 def test_cells_show_missing_values_as_blank_but_not_the_words_for_them():
     cells = [None, float("nan"), pd.NA, "NA", "nan", -0.0001, 7, 2e30]
-    assert list(map(cell_text, cells)) == ["", "", "", "NA", "nan", "0.000", "7", "2.000e+30"]
+    assert list(map(format_cell, cells)) == ["", "", "", "NA", "nan", "0.000", "7", "2.000e+30"]
 
 
 def test_the_csv_file_holds_the_exact_numbers(tmp_path):
     shown, exact = pd.DataFrame({"MAE": ["0.3 ± 0.1"]}), pd.DataFrame({"mae": [0.3125]})
-    markdown, latex, numbers = (path.read_text("utf-8") for path in write_table(shown, tmp_path / "t", exact=exact))
+    markdown, latex, numbers = (path.read_text("utf-8") for path in write_formats(shown, tmp_path / "t", exact=exact))
     assert "0.3 ± 0.1" in markdown and r"0.3 $\pm$ 0.1" in latex
     assert numbers.split() == ["mae", "0.3125"]
+
+
+def test_a_table_without_rows_keeps_its_headings():
+    empty = pd.DataFrame(columns=["word", "factor"])
+    assert "factor" in to_markdown(empty) and "word & factor" in to_latex(empty)

@@ -5,8 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from cmsm import ratings
 from cmsm.errors import CmsmError
+from cmsm.ratings import plots
+from cmsm.ratings.composer import fit_model
 from cmsm.ratings.reading import RatingTable
 
 _ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
@@ -33,17 +34,19 @@ def draw(table: RatingTable, phrases: tuple[str, ...], kind: str | None, **optio
     given.pop("phrases", None)
     model, min_count = given.pop("model", None), given.pop("min_count", None)
     if kind == "totals":
-        return ratings.plot_totals(table)
+        return plots.plot_totals(table)
     if kind == "profiles":
-        return ratings.plot_profiles(table, phrases, **given)
+        return plots.plot_profiles(table, phrases, **given)
     if kind == "assessment":
-        return ratings.plot_assessment(ratings.assess(table, jobs=None, models=model, min_count=min_count))
+        from cmsm.ratings.assessment import assess
+
+        return plots.plot_assessment(assess(table, jobs=None, models=model, min_count=min_count))
     if kind == "adjustments":
         if len(adverbs := [*phrases, *given.values()]) != 1:
             raise CmsmError("A plot of adjustments needs one adverb.")
-        return ratings.plot_adjustments(table, adverbs[0], min_count)
-    composer = ratings.fit_model(table, model, min_count=min_count) if model else None
-    return ratings.plot_composition(table, " ".join(phrases), composer, **given)
+        return plots.plot_adjustments(table, adverbs[0], min_count)
+    composer = fit_model(table, model, min_count=min_count) if model else None
+    return plots.plot_composition(table, " ".join(phrases), composer, **given)
 
 
 def _suitable_kind(phrases: tuple[str, ...], given: dict[str, Any]) -> str:
