@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from itertools import islice
+from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Generic, TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -80,6 +81,17 @@ class _ThisProcess(Workers):
         set_thread_count(self._threads_before)
 
 
+class _Spawner(SpawnContext):
+    """Remembers the processes that a pool starts: before Python 3.14 the pool has no public way to kill them."""
+
+    def __init__(self) -> None:
+        self.processes: list[SpawnProcess] = []
+
+    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]
+        self.processes.append(SpawnProcess(*args, **kwargs))
+        return self.processes[-1]
+
+
 class _Processes(Workers):
     """A process pool that is replaced when one of its processes dies."""
 
@@ -92,7 +104,8 @@ class _Processes(Workers):
         return self._size
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        return ProcessPoolExecutor(self.size, multiprocessing.get_context("spawn"), initializer=_start_process)
+        self._spawner = _Spawner()
+        return ProcessPoolExecutor(self.size, self._spawner, initializer=_start_process)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         try:
@@ -102,9 +115,10 @@ class _Processes(Workers):
             return self._pool.submit(fn, *args, **kwargs)
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        if cancel_futures:  # a running fold can take hours, and before Python 3.14 no public call ends it
-            for process in list((self._pool._processes or {}).values()):
-                process.kill()
+        if cancel_futures:  # a running fold can take hours
+            for process in self._spawner.processes:
+                if process.pid:
+                    process.kill()
         self._pool.shutdown(wait, cancel_futures=cancel_futures)
 
 

@@ -10,7 +10,7 @@ from cmsm import __version__
 from cmsm.errors import CmsmError, suggestion
 from cmsm.startup import collect_garbage_rarely
 
-_COMMANDS = "train cv sweep tune promote score explain evaluate serve ui report ratings"
+_COMMANDS = "train cv sweep tune promote score explain evaluate serve ui report gc ratings"
 # Libraries whose errors are about a server or a database, which users can mend.
 _SERVICE_LIBRARIES = {"mlflow", "sqlalchemy", "sqlite3", "psycopg", "distributed"}
 

@@ -29,7 +29,7 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
         # Importing MLflow takes seconds on one core, so the others get ready meanwhile.
         loaded = begin_loading(workers, data)
         warm_up(workers, load_kernels, settings)
-        from cmsm.experiments.cv import cross_validate
+        from cmsm.experiments.running import cross_validate
         from cmsm.tracking.store import open_store
 
         inputs, store = loaded(), open_store()
@@ -39,8 +39,8 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
         options.print_json(
             {**{name: value for name, value in row.items() if name != "asked"}, "folds_reused": done.reused}
         )
-    elif row["folds_finished"]:
-        click.echo(f"{done.name}, mean ± standard deviation of {row['folds_finished']:.0f} test folds:")
+    elif count := row["folds_finished"]:
+        click.echo(f"{done.label} on {row['data_name']}, mean ± standard deviation of {count:.0f} test folds:")
         print_measures(row)
     if done.reused:
         click.echo(f"Reused {done.reused} finished folds with the same data, settings and code.", err=True)

@@ -38,12 +38,20 @@ def _option(name: str, rule: Rule, default: Any) -> Callable[[Command], Command]
     shown = "" if default in (None, ()) else f"  [default: {str(default).lower()}]"
     if rule.kind is bool:
         return click.option(f"--{flag}/--no-{flag}", name, default=None, help=rule.help + shown)
+
+    def given(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> Any:
+        """The last value wins, unless it would look as if several files or columns were read."""
+        if (name == "data" or name.endswith("_column")) and len(set(values)) > 1:
+            remedy = "To train on a second data set, use --also." if name == "data" else "Name one column."
+            raise click.UsageError(f"--{flag} is given twice: {' and '.join(values)}. {remedy}")
+        return None if not values else values if rule.kind is tuple else values[-1]
+
     return click.option(
         f"--{flag}",
         *(["--file"] if name == "data" else []),
         name,
-        multiple=rule.kind is tuple,
-        callback=lambda _context, _parameter, value: None if value == () else value,
+        multiple=True,
+        callback=given,
         metavar=f"[{'|'.join(rule.choices)}]" if rule.choices else _METAVARS[rule.kind],
         help=rule.help + shown,
     )

@@ -1,4 +1,4 @@
-"""The words in which `train`, `cv` and `sweep` close."""
+"""The words in which `train`, `cv`, `sweep` and `tune` close."""
 
 import math
 from collections.abc import Mapping
@@ -11,36 +11,33 @@ For the paper's own experiment, run:
   mlflow run . -P m=200 -P data=scl-opp -P method=gradual
   (or: cmsm train --m 200 --data scl-opp --method gradual)"""
 
-_MEASURES = {
-    "test_mae": "MAE",
-    "test_constant_mae": "MAE of a constant",
-    "test_mae_rounded": "MAE, rounded to a level",
-    "test_accuracy": "Accuracy, rounded to a level",
-    "test_accuracy_classified": "Accuracy, by learnt thresholds",
-    "test_pearson": "Pearson r",
-    "test_pearson_pooled": "Pearson r, folds pooled",
-    "test_spearman": "Spearman rho",
-    "test_kendall": "Kendall tau",
-}
-
 
 def print_measures(metrics: Mapping[str, Any]) -> None:
-    """The test metrics, each with its spread if it has one."""
-    shown = {name: title for name, title in _MEASURES.items() if name in metrics}
+    """The test metrics, each with its spread if it has one, and then each class's precision and recall."""
+    from cmsm.experiments.metrics import TITLES
+
+    titles = {**TITLES, "pearson_pooled": "Pearson r, folds pooled"}
+    shown = {f"test_{name}": title for name, title in titles.items() if f"test_{name}" in metrics}
     width = max(map(len, shown.values()), default=0)
     for name, title in shown.items():
         value = "undefined" if math.isnan(metrics[name]) else f"{metrics[name]: .4f}"
         spread = f" ± {metrics[f'{name}_sd']:.4f}" if f"{name}_sd" in metrics else ""
         partial = f"  (defined in {metrics[f'{name}_folds']:.0f} folds only)" if f"{name}_folds" in metrics else ""
         click.echo(f"  {title:{width}}  {value}{spread}{partial}")
+    named = [name.removeprefix("test_precision_") for name in metrics if name.startswith("test_precision_")]
+    for name in named:
+        if not any(name in (f"{other}_sd", f"{other}_folds") for other in named):
+            precision, recall = (metrics.get(f"test_{kind}_{name}", math.nan) for kind in ("precision", "recall"))
+            click.echo(f"  {f'Class {name}':{width}}   precision {precision:.3f}, recall {recall:.3f}")
 
 
 def print_caveats(run: Mapping[str, Any]) -> None:
     """What a reader must know to trust the figures, from a run's metrics and tags."""
-    if run.get("diverged"):
-        folds = f"{run['folds_diverged']:.0f} of the folds diverged. " if "folds_diverged" in run else ""
-        click.echo(f"Warning: {folds}{run['diverged']}", err=True)
-    elif run.get("iterations") == 0:
+    from cmsm.experiments.describing import notes_of
+
+    for name, note in (notes := notes_of(run)).items():
+        click.echo(note if name == "start" else f"Warning: {note}", err=True)
+    if run.get("iterations") == 0 and "diverged" not in notes:
         click.echo(
             "Warning: no iteration beat the start on the validation rows, so the start was kept. "
             "Try more rows, --patience 0 or another --learning-rate.",

@@ -28,12 +28,15 @@ def sweep(experiment: str, as_json: bool, **chosen: Any) -> None:
     table = swept.table
     if as_json:
         counts = {"folds": swept.folds, "folds_reused": swept.reused, "folds_failed": swept.failed}
-        print_json({"run_id": swept.run_id, **counts, "cells": table.to_dict("records")})
+        print_json({"run_id": swept.run_id, **counts, "findings": swept.findings, "cells": table.to_dict("records")})
     else:
-        shown = table.drop(columns=["run_id", "error", "validation_mae"]).rename(
+        hidden = ["run_id", "error", "best", "m", *table.filter(like="validation_")]
+        shown = table.drop(columns=hidden).rename(
             columns=lambda name: name.removeprefix("test_").removeprefix("folds_").replace("_", " ")
         )
         click.echo(to_markdown(shown.loc[:, shown.astype(bool).any()]), nl=False)
+        for finding in swept.findings:
+            click.echo(f"\n{finding}")
     if swept.reused:
         click.echo(f"Reused {swept.reused:,} of {swept.folds:,} folds with the same data, settings and code.", err=True)
     if table["folds_diverged"].any():

@@ -45,9 +45,10 @@ def train(out: str | None, final_fit: bool, config: str | None, as_json: bool, *
         click.echo(f"On {trained.metrics['test_rows']:,} test rows of {trained.tags['data_name']}{before}:")
         print_measures(trained.metrics)
         if trained.model:
-            scores, known, words = trained.model.score_and_count(EXAMPLES)
-            for row in (known == words).nonzero()[0]:
-                click.echo(f"  {scores[row]:+8.3f}  {EXAMPLES[row]}")
+            found = trained.model.details(EXAMPLES)
+            for row in (found.known_words == found.words).nonzero()[0]:
+                label = f"  ({found.classes[row]})" if trained.model.names and found.classes is not None else ""
+                click.echo(f"  {found.scores[row]:+8.3f}  {EXAMPLES[row]}{label}")
             click.echo(f'Score your own: cmsm score {model} "not very good"')
     print_caveats({**trained.metrics, **trained.tags})
     print_whereabouts(trained.run_id, store.ui_command)

@@ -1,5 +1,6 @@
 """`cmsm tune`."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +9,7 @@ from cmsm.cli.options import config_option, json_option, model_settings, print_j
 from cmsm.config import DataSettings, RunSettings, SearchSettings, Settings, build, pick
 
 if TYPE_CHECKING:
-    from cmsm.search.tune import Tuned
+    from cmsm.search.conclusion import Tuned
 
 
 @click.command()
@@ -51,18 +52,18 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
 def _print_summary(tuned: "Tuned", ui_command: str) -> None:
     from shlex import quote
 
+    from cmsm.experiments.metrics import TITLES
+
     metrics = tuned.metrics
     counts = [f"{metrics[name]} {name[7:]}" for name in metrics if name.startswith("trials_") and metrics[name]]
     click.echo(f"{metrics['trials']} trials: {', '.join(counts)}.\n")
-    click.echo(f"{'':16}{'defaults':>12}{f'trial {tuned.best_trial}':>12}")
+    click.echo(f"{'':20}{'defaults':>12}{f'trial {tuned.best_trial}':>12}")
     for name, values in tuned.searched.items():
-        click.echo(f"{name:16}" + "".join(f"{v:12.3g}" if isinstance(v, float) else f"{v!s:>12}" for v in values))
-    for name, label in {
-        "validation_mae": "validation MAE",
-        "test_mae": "test MAE",
-        "test_pearson": "test Pearson",
-    }.items():
-        click.echo(f"{label:16}{metrics[f'default_{name}']:12.4f}{metrics[name]:12.4f}")
+        click.echo(f"{name:20}" + "".join(f"{v:12.3g}" if isinstance(v, float) else f"{v!s:>12}" for v in values))
+    for name in dict.fromkeys([tuned.criterion.key, f"test_{tuned.criterion.name}", "test_mae", "test_pearson"]):
+        part, _, measure = name.partition("_")
+        default, best = (metrics.get(prefix + name, math.nan) for prefix in ("default_", ""))
+        click.echo(f"{f'{part} {TITLES[measure]}':20}{default:12.4f}{best:12.4f}")
     click.echo(f"\nThe test scores are on {metrics['test_rows']:,.0f} rows that no trial saw.")
     click.echo(f"Model:     runs:/{tuned.run_id}")
     click.echo(f"Settings:  {tuned.settings_file}  (for --config of cmsm train or cmsm cv)")

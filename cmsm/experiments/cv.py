@@ -1,223 +1,170 @@
-"""Cross-validations as runs: a parent for each plan and a child for each fold, with finished work reused."""
+"""One cross-validation as runs: a parent, and a child for each fold."""
 
 import json
-import socket
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
-from functools import cached_property
 from itertools import product
 
-from cmsm.config import DataSettings, RunSettings
-from cmsm.console import progress_bar
 from cmsm.data.splits import fold_count, make_fold, split_name
-from cmsm.errors import CmsmError
-from cmsm.experiments.describing import common_tags, data_params, run_name, settings_read_by
-from cmsm.experiments.inputs import Files, Inputs, code_digest, digest_of, files_digest, load_inputs, pack_files
-from cmsm.experiments.jobs import Job, Outcome, run_job
+from cmsm.display.tables import to_csv, write_text
+from cmsm.experiments import summaries
+from cmsm.experiments.describing import (
+    common_tags,
+    data_params,
+    mark_tags,
+    note_tags,
+    notes_of,
+    run_label,
+    run_name,
+    settings_read_by,
+)
+from cmsm.experiments.findings import page_tag, scores_text
+from cmsm.experiments.fold import FoldResult
+from cmsm.experiments.inputs import Inputs, digest_of, method_digest, model_bytes, rows_digest, teacher_digest
+from cmsm.experiments.jobs import Job
 from cmsm.experiments.plans import Plan
-from cmsm.experiments.summaries import fold_tables, mean_curves, shared_params, summary_metrics
+from cmsm.experiments.predictions import write_confusion
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.queries import Row, as_row, find_rows, read_json
-from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, is_under_mlflow_run, open_run, record_run, to_json
+from cmsm.tracking.queries import MissingArtifact, Row, as_row, find_rows, read_json
+from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, open_run, record_run, to_json
 from cmsm.tracking.served import MODEL_FILE
-from cmsm.tracking.store import Store, is_alive
-from cmsm.workers import Parcel, Workers, completed, open_workers
+from cmsm.tracking.store import Store
+from cmsm.training.resources import Resources
+from cmsm.workers import Parcel
 
-OUTCOME_FILE = "fold.json"
+RESULT_FILE = "fold.json"
 
 
 class CrossValidation:
     """One plan on its data. Its `key` changes with the data, the settings, the files they name, and the code."""
 
-    def __init__(self, store: Store, plan: Plan, inputs: Inputs, parcel: Parcel[Inputs]) -> None:
-        self.plan, self.name = plan, run_name(inputs, plan.data, plan.settings)
+    def __init__(
+        self, store: Store, plan: Plan, inputs: Inputs, parcel: Parcel[Inputs], files: Parcel[Resources], digest: str
+    ) -> None:
+        """`parcel` holds the inputs, and `digest` is that of the files."""
+        self.plan, dataset = plan, inputs.dataset
+        self.label = run_label(asdict(plan.settings), plan.data.also)
+        self.name = run_name(inputs, plan.data, plan.settings, first=f"cv {plan.label}")
         self.row: Row = {}  # its run, once that has ended
         self.reused = 0  # folds that an earlier command had finished
-        self._store, self._inputs, self._parcel = store, inputs, parcel
-        self._places = list(product(range(plan.repeats), range(fold_count(inputs.dataset, plan.data))))
-        self._outcomes: dict[str, Outcome] = {}
+        self._store, self._inputs, self._parcels = store, inputs, (parcel, files)
+        self._places = list(product(range(plan.repeats), range(fold_count(dataset, plan.data))))
+        self._code, self._read = method_digest(plan.settings.method), settings_read_by(asdict(plan.settings))
+        self._results: dict[str, FoldResult] = {}
         self._run: Run
+        self.key = digest_of(
+            [dataset.name, dataset.digest, dataset.pos and digest_of(dataset.pos)],
+            [rows_digest(*inputs.also), digest, teacher_digest(plan.settings.teacher)],
+            [split_name(dataset, plan.data), plan.data.split_seed, plan.repeats, len(self)],
+            [self._read, plan.keep_models, plan.probes],
+            self._code,
+        )
 
     def __len__(self) -> int:
         return len(self._places)
 
-    @cached_property
-    def key(self) -> str:
-        plan, dataset = self.plan, self._inputs.dataset
-        return digest_of(
-            [dataset.name, dataset.digest, dataset.pos and digest_of(dataset.pos)],
-            [other.digest for other in self._inputs.also],
-            [split_name(dataset, plan.data), plan.data.split_seed, plan.repeats, len(self)],
-            [settings_read_by(plan.settings), files_digest(plan.settings), plan.keep_models, plan.probes],
-            code_digest(),
-        )
-
-    def start(self, earlier: Row | None, parent: str | None, runs: ExitStack) -> list[Job]:
+    def start(self, earlier: Row | None, parent: str | None, runs: ExitStack) -> Iterator[Job]:
         """Open the run, take over the folds that are finished, and return the jobs of the others."""
         plan, dataset = self.plan, self._inputs.dataset
-        asked = to_json({"data": asdict(plan.data), "settings": asdict(plan.settings)})
-        tags = {**common_tags(self._inputs, plan.settings), "key": self.key, "asked": asked}
+        asked = {"data": asdict(plan.data), "settings": asdict(plan.settings), "run": {"keep_models": plan.keep_models}}
+        tags = {**common_tags(self._inputs), "key": self.key, "asked": to_json(asked)}
         run = open_run(self._store, "cv", self.name, parent, tags, resume=(earlier or {}).get("run_id"))
         self._run = runs.enter_context(run)
         division = {name: value for name, value in data_params(self._inputs, plan.data).items() if name != "fold"}
         labels = {"label_min": dataset.scores.min(), "label_max": dataset.scores.max()}
-        run.log({**division, "repeats": plan.repeats}, {"folds_planned": len(self), **labels})
+        shared = {**division, "method": plan.settings.method, "repeats": plan.repeats}
+        run.log(shared, {"folds_planned": len(self), **labels})
         run.log_dataset(dataset.name, dataset.digest, plan.data.data, len(dataset))
         if earlier:
             self._take_over(earlier)
-        done = {(each.repeat, each.fold) for each in self._outcomes.values()}
+        done = set(map(summaries.place_of, self._results.values()))
         self.reused = len(done)
         self._end_if_complete()
-        files: Parcel[Files] = Parcel(pack_files(plan.settings))
-        waiting = (place for place in self._places if place not in done)
-        return [Job(self.key, plan, *place, self._parcel, files, code_digest()) for place in waiting]
 
-    def record(self, job: Job, result: tuple[Outcome, bytes | None] | BaseException) -> None:
-        plan = job.seeded
-        if isinstance(result, BaseException):
-            outcome = Outcome(job.repeat, job.fold, settings_read_by(plan.settings), {"error": describe_error(result)})
-            files = {"error.txt": hide_passwords("".join(traceback.format_exception(result))).encode(errors="replace")}
+        def job(repeat: int, number: int) -> Job:
+            data, settings = plan.of_fold(repeat, number)
+            work = *self._parcels, self._code, settings, make_fold(dataset, data), plan.probes
+            return Job(*work, keep_model=plan.keep_models, origin=(self.key, repeat, number))
+
+        return (job(*place) for place in self._places if place not in done)
+
+    def record(self, repeat: int, number: int, outcome: FoldResult | BaseException) -> None:
+        data, settings = self.plan.of_fold(repeat, number)
+        if isinstance(outcome, BaseException):
+            result = FoldResult(settings_read_by(asdict(settings)), {"error": describe_error(outcome)})
+            files = {"error.txt": hide_passwords("".join(traceback.format_exception(outcome))).encode(errors="replace")}
         else:
-            outcome, model = result
-            files = {MODEL_FILE: model} if model else {}
-        outcome.params = json.loads(to_json({**outcome.params, **data_params(self._inputs, plan.data)}))
-        files[OUTCOME_FILE] = json.dumps(vars(outcome), default=lambda number: number.item()).encode()
+            result = replace(outcome, model=None)
+            files = {MODEL_FILE: model_bytes(outcome.model)} if outcome.model else {}
+        result.params = json.loads(to_json({**result.params, **data_params(self._inputs, data), "repeat": repeat}))
+        files[RESULT_FILE] = json.dumps(vars(result), default=lambda number: number.item()).encode()
+        name = f"fold {number}{f' repeat {repeat}' * (self.plan.repeats > 1)} of {self.name}"
+        marks = mark_tags(name, "diverged" if "diverged" in result.notes else None)
         run_id = record_run(
             self._store,
             "fold",
-            f"{self.name} fold={job.fold}" + (f" repeat={job.repeat}" if plan.repeats > 1 else ""),
+            marks.pop("mlflow.runName"),
             self._run.id,
-            params={**outcome.params, "repeat": job.repeat},
-            metrics=outcome.metrics,
-            tags={**common_tags(self._inputs, plan.settings), **outcome.tags, "key": self.key},
-            status=outcome.status,
-            started=time.time() - outcome.metrics.get("wall_seconds", 0),
+            params=result.params,
+            metrics=result.metrics,
+            tags={**common_tags(self._inputs), **result.tags, **note_tags(result.notes), **marks, "key": self.key},
+            status=result.status,
+            started=time.time() - result.metrics.get("wall_seconds", 0),
             files=files,
         )
-        self._outcomes[run_id] = outcome
+        self._results[run_id] = result
         self._end_if_complete()
 
     def _take_over(self, earlier: Row) -> None:
         """Keep the earlier run's finished folds. Delete the others, so that running them again doubles nothing."""
         client, places = self._store.client, set()
         origin = str(earlier.get("folds_under", earlier["run_id"]))
-        for child in find_rows(self._store, "fold", {PARENT_TAG: origin}):
-            outcome = self._stored_outcome(child)
-            if outcome is None or (outcome.repeat, outcome.fold) in places:
-                client.delete_run(child["run_id"])
+        children = find_rows(self._store, "fold", {PARENT_TAG: origin})
+        for run_id, result in {child["run_id"]: self._stored_result(child) for child in children}.items():
+            if result is None or summaries.place_of(result) in places:
+                client.delete_run(run_id)
                 continue
-            places.add((outcome.repeat, outcome.fold))
-            self._outcomes[child["run_id"]] = outcome
+            places.add(summaries.place_of(result))
+            self._results[run_id] = result
             if origin != self._run.id and earlier["status"] != "FINISHED":
-                client.set_tag(child["run_id"], PARENT_TAG, self._run.id)
+                client.set_tag(run_id, PARENT_TAG, self._run.id)
         if origin != self._run.id and earlier["status"] == "FINISHED":
             self._run.log(tags={"folds_under": origin})
 
-    def _stored_outcome(self, child: Row) -> Outcome | None:
+    def _stored_result(self, child: Row) -> FoldResult | None:
+        """None if its file is gone or was cut short. Any other fault, such as a server's, may pass, and is raised."""
         if child["status"] == "FINISHED":
-            with suppress(CmsmError, json.JSONDecodeError):  # its file was deleted, or cut short by a power cut
-                return Outcome(**read_json(self._store, child["run_id"], OUTCOME_FILE, child["artifact_uri"]))
+            with suppress(MissingArtifact, json.JSONDecodeError):
+                return FoldResult(**read_json(self._store, child["run_id"], RESULT_FILE, child["artifact_uri"]))
         return None
 
     def _end_if_complete(self) -> None:
-        if len(self._outcomes) < len(self):
+        if len(self._results) < len(self):
             return
-        by_run = dict(sorted(self._outcomes.items(), key=lambda entry: (entry[1].repeat, entry[1].fold)))
-        outcomes, tables = list(by_run.values()), fold_tables(by_run, self._inputs.dataset, self.plan.probes)
+        by_run = dict(sorted(self._results.items(), key=lambda entry: summaries.place_of(entry[1])))
+        results, dataset = list(by_run.values()), self._inputs.dataset
+        tables = summaries.fold_tables(by_run, dataset, self.plan.probes)
         with self._run.artifacts() as folder:
             for name, table in tables.items():
                 table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
-        first = {
-            name: next((each.tags[name] for each in outcomes if name in each.tags), None)
-            for name in ("error", "diverged")
-        }
-        digests = {
-            "folds_digest": digest_of([each.tags.get("test_digest") for each in outcomes]),
-            "validation_digest": digest_of([each.tags.get("validation_digest") for each in outcomes]),
-        }
-        seed = {"seed": self.plan.settings.seed} if "seed" in outcomes[0].params else {}  # repeats count on from it
-        shared = {name: value for name, value in shared_params(outcomes).items() if name != "fold"}
-        metrics = summary_metrics(outcomes, tables["predictions"])
-        self._run.log({**shared, **seed}, metrics, {**first, **digests}, mean_curves(tables["curves"]))
+            write_text(to_csv(summaries.fold_preview(tables["folds"])), folder / "folds.csv")
+            write_confusion(folder, results, dataset)
+        agreed = summaries.agreed_settings(results, self._read)
+        params = {name: value for name, value in agreed.items() if name not in ("repeat", "fold")}
+        metrics, tags = summaries.summary_metrics(results, tables["predictions"]), summaries.summary_tags(results)
+        tags |= mark_tags(self.name, "diverged" if metrics["folds_diverged"] else None)
+        tags |= page_tag([*self._findings(metrics, tags["error"]), *notes_of(tags).values()], dataset.name)
+        self._run.log(params, metrics, tags, summaries.mean_curves(tables["curves"]))
         self._run.end("FAILED" if metrics["folds_failed"] else "FINISHED")
         self.row = as_row(self._store.client.get_run(self._run.id))
-        self._outcomes.clear()
+        self._results.clear()
 
-
-def prepare(store: Store, plans: Sequence[Plan], given: Inputs | None = None) -> list[CrossValidation]:
-    """One for each plan, and the same one for plans that come to the same work. Bad input fails here, at once."""
-    loaded: dict[DataSettings, tuple[Inputs, Parcel[Inputs]]] = {}
-    divided: set[DataSettings] = set()
-    by_key: dict[str, CrossValidation] = {}
-    prepared = []
-    for plan in plans:
-        source = replace(plan.data, split=None, folds=DataSettings.folds, split_seed=0)
-        if source not in loaded:
-            inputs = given or load_inputs(source)
-            loaded[source] = inputs, Parcel(inputs)
-        if plan.data not in divided:
-            make_fold(loaded[source][0].dataset, plan.data)
-            divided.add(plan.data)
-        each = CrossValidation(store, plan, *loaded[source])
-        prepared.append(by_key.setdefault(each.key, each))
-    return prepared
-
-
-def earlier_run(rows: Sequence[Row]) -> Row | None:
-    """Of the runs with one key, the one to reuse or resume."""
-    for row in rows:
-        if row["status"] == "RUNNING" and row["host"] == socket.gethostname() and is_alive(row["process"]):
-            raise CmsmError(f"{row['name']} is already running, in process {row['process'].partition(':')[0]}.")
-    return next((row for row in rows if row["status"] == "FINISHED"), rows[0] if rows else None)
-
-
-def run_all(
-    store: Store, prepared: Sequence[CrossValidation], where: RunSettings | Workers, parent: str | None = None
-) -> None:
-    """Finish them all, on one set of workers. A fold that fails is recorded, and the others go on."""
-    by_key = {each.key: each for each in prepared}
-    stored: dict[str, list[Row]] = {}
-    for row in find_rows(store, "cv", {"key": prepared[0].key} if len(by_key) == 1 else {"code": code_digest()}):
-        stored.setdefault(row["key"], []).append(row)
-    waiting = []
-    for key, each in by_key.items():
-        earlier = earlier_run(stored.get(key, []))
-        if earlier and earlier["status"] == "FINISHED" and not is_under_mlflow_run():
-            each.row, each.reused = earlier, len(each)
-        else:
-            waiting.append((each, earlier))
-    if not (total := sum(len(each) for each, _ in waiting)):
-        return
-    with (
-        ExitStack() as runs,
-        nullcontext(where)
-        if isinstance(where, Workers)
-        else open_workers(where.jobs, where.scheduler, total) as workers,
-        progress_bar("Folds", total, "fold") as bar,
-    ):
-
-        def jobs() -> Iterator[Job]:
-            for each, earlier in waiting:
-                yield from each.start(earlier, parent, runs)
-                bar.update(each.reused)
-
-        for job, result in completed(workers, run_job, jobs()):
-            by_key[job.key].record(job, result)
-            bar.update()
-
-
-def cross_validate(
-    store: Store,
-    plan: Plan,
-    where: RunSettings | None = None,
-    workers: Workers | None = None,
-    inputs: Inputs | None = None,
-) -> CrossValidation:
-    """`workers` and `inputs` are for a caller that has opened or loaded them already."""
-    prepared, where = prepare(store, [plan], inputs), where or RunSettings()
-    # A lone fold runs best in this process, on every core.
-    run_all(store, prepared, workers if workers and (len(prepared[0]) > 1 or where.scheduler) else where)
-    return prepared[0]
+    def _findings(self, metrics: dict[str, float], error: str | None) -> Iterator[str]:
+        if count := metrics["folds_finished"]:
+            folds = f"{count} folds" if count > 1 else "one fold"
+            yield f"On {folds} of {self._inputs.dataset.name}, {self.label} has {scores_text(metrics)}."
+        if error:
+            yield f"{metrics['folds_failed']} of {len(self)} folds failed: {error}"

@@ -1,6 +1,5 @@
 """One fold, for a CMSM or a rival: fit on its training rows, stop on its validation rows, measure on its test rows."""
 
-import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
@@ -14,30 +13,37 @@ from cmsm.data.dataset import Dataset
 from cmsm.data.splits import Fold
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import settings_read_by
-from cmsm.experiments.metrics import mean_error, measure, measure_classes, pearson
+from cmsm.experiments.inputs import Inputs, resources_of
+from cmsm.experiments.metrics import measure_test, measure_validation, predict
 from cmsm.model.model import Model
-from cmsm.resources import load_resources, names_a_file
-from cmsm.rivals.table import RIVALS, fit_rival
+from cmsm.resources import names_a_file
+from cmsm.rivals.table import FittedRival, Rival, fit_rival, rival_named
 from cmsm.training.fit import Fit, fit
 from cmsm.training.loop import Iteration
+from cmsm.training.resources import Resources
 
 CURVE_COLUMNS = ("stage", "iteration", "train_loss", "validation_loss")
 
 
 @dataclass
 class FoldResult:
+    """A fold that failed has only its settings and an `error` tag."""
+
     params: dict[str, Any]  # the settings that were used
-    metrics: dict[str, float] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)  # as `Fit.notes`
+    metrics: dict[str, float] = field(default_factory=dict)
     curves: list[tuple[str, int, float, float]] = field(default_factory=list)
-    test_rows: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
-    predicted: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    test_rows: list[int] = field(default_factory=list)
+    predicted: list[float] = field(default_factory=list)
+    predicted_levels: list[float] = field(default_factory=list)  # for graded labels
     probe_scores: list[float] = field(default_factory=list)
+    model: Model | None = None
     fit: Fit | None = None
 
     @property
-    def model(self) -> Model | None:
-        return self.fit.model if self.fit else None
+    def status(self) -> str:
+        return "FAILED" if "error" in self.tags else "FINISHED"
 
 
 def run_fold(
@@ -48,65 +54,91 @@ def run_fold(
     on_iteration: Callable[[Iteration], None] | None = None,
     probes: Sequence[str] = (),
     withheld: ArrayLike = (),
+    files: Resources | None = None,
 ) -> FoldResult:
-    """Nothing is tracked. `probes` are further phrases to score, and `withheld` further rows never to learn from."""
-    keys, started = dataset.tokens.keys(), time.perf_counter()
-    held_out = keys[np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)]
-    training, validation, test_rows = dataset.take(fold.train), dataset.take(fold.validation), fold.test
-    if settings.method in RIVALS:
-        result, predict = _fit_rival(settings, training, validation, also, probes)
+    """Nothing is tracked.
+
+    `probes` are further phrases to score, `withheld` further rows never to learn from, and `files` the content of
+    those that the settings name, if it has been read already.
+    """
+    training, validation, test = map(dataset.take, (fold.train, fold.validation, fold.test))
+    test_rows, test_digest, started = fold.test, test.digest, time.perf_counter()
+    predictor: Model | FittedRival
+    if rival := rival_named(settings.method):
+        result, predictor = _fit_rival(rival, settings, training, validation, also, probes)
     else:
-        others = [other for other in (_without(other, held_out) for other in also) if len(other)]
-        resources = load_resources(settings, dataset, others)
+        held_out = dataset.tokens.take(np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)).keys()
+        others = (other.take(~np.isin(other.tokens.keys(), held_out)) for other in also)
+        resources = resources_of(settings, Inputs(dataset, tuple(filter(len, others))), files)
         if names_a_file(settings.continue_from) and resources.earlier:
-            validation = validation.take(~resources.earlier.seen(keys[fold.validation])[0])
+            validation = validation.take(~resources.earlier.seen(validation.tokens.keys())[0])
         fitted = fit(settings, training, validation if len(validation) else None, resources, on_iteration, held_out)
-        result, predict = _describe(fitted, probes), lambda rows: fitted.model.score_tokens(rows.tokens)
-        if earlier := fitted.resources.earlier:
-            test_rows = test_rows[~np.logical_or(*earlier.seen(keys[test_rows]))]
-    test = dataset.take(test_rows)
+        result, predictor = _describe(fitted, probes), fitted.model
+        test_rows = unseen_rows(fitted.resources.earlier, dataset, fold.test)
     result.metrics["fit_seconds"] = time.perf_counter() - started
-    result.test_rows, result.predicted = test_rows, predict(test) if len(test) else np.empty(0)
-    result.metrics |= _test_metrics(result, training, test, dataset.levels)
+
+    if len(test_rows) < len(test):
+        test = dataset.take(test_rows)
+        # A run that starts from the ready model stays comparable, on the rows in common, with one that does not.
+        test_digest = test.digest if names_a_file(settings.continue_from) else test_digest
+    predictions = predict(predictor, test)
+    measures = measure_test(test.scores, predictions, dataset.levels, dataset.names, training.scores)
+    result.metrics |= {f"test_{name}": value for name, value in measures.items()}
+    result.test_rows, result.predicted = test_rows.tolist(), predictions.scores.tolist()
+    if dataset.levels is not None:
+        result.predicted_levels = predictions.classes_among(dataset.levels).tolist()
     if len(validation):
-        scores = predict(validation)
-        result.metrics["validation_mae"] = mean_error(validation.scores, scores)
-        result.metrics["validation_pearson"] = pearson(validation.scores, scores)
+        result.metrics |= measure_validation(validation.scores, predict(predictor, validation), dataset)
     result.metrics |= {"train_rows": len(training), "validation_rows": len(validation), "test_rows": len(test)}
     if excluded := len(fold.validation) + len(fold.test) - len(validation) - len(test):
         result.metrics["excluded_rows"] = excluded
-    compared = test if names_a_file(settings.continue_from) else dataset.take(fold.test)
-    result.tags |= {"validation_digest": validation.digest, "test_digest": compared.digest}
+    result.tags |= {"validation_digest": validation.digest, "test_digest": test_digest}
     return result
 
 
-def _without(dataset: Dataset, keys: NDArray[np.uint64]) -> Dataset:
-    return dataset.take(np.flatnonzero(~np.isin(dataset.tokens.keys(), keys)))
+def unseen_rows(earlier: Model | None, dataset: Dataset, rows: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Those of the rows that can test a model which started from `earlier`."""
+    return rows[~np.logical_or(*earlier.seen(dataset.tokens.take(rows).keys()))] if earlier else rows
 
 
 def _fit_rival(
-    settings: Settings, training: Dataset, validation: Dataset, also: Sequence[Dataset], probes: Sequence[str]
-) -> tuple[FoldResult, Callable[[Dataset], NDArray[np.float64]]]:
+    rival: Rival,
+    settings: Settings,
+    training: Dataset,
+    validation: Dataset,
+    also: Sequence[Dataset],
+    probes: Sequence[str],
+) -> tuple[FoldResult, FittedRival]:
     if also:
         raise CmsmError(f"{settings.method} is a rival, which trains on one data set. Leave out `also`.")
-    rival = fit_rival(settings, training, validation)
-    result = FoldResult({**settings_read_by(settings), **rival.chosen})
+    fitted = fit_rival(settings, training, validation)
+    result = FoldResult(settings_read_by(asdict(settings)) | fitted.chosen, {"outside_resources": rival.outside or ""})
     if probes:
         phrases = Dataset("probes", list(probes), np.zeros(len(probes)))
-        result.probe_scores = (rival.strength or rival.predict)(phrases).tolist()
-    return result, rival.predict
+        result.probe_scores = (fitted.strength or fitted.predict)(phrases).tolist()
+    return result, fitted
 
 
 def _describe(fitted: Fit, probes: Sequence[str]) -> FoldResult:
     counts = {f"iterations_{stage.name}": stage.best_iteration for stage in fitted.stages}
     return FoldResult(
         params=asdict(fitted.settings),
+        tags={"outside_resources": _outside_resources(fitted)},
+        notes=fitted.notes,
         metrics={**counts, "iterations": sum(counts.values())},
-        tags=fitted.notes,
         curves=[curve_point(iteration) for stage in fitted.stages for iteration in stage.iterations],
         probe_scores=fitted.model.score(probes).tolist() if probes else [],
+        model=fitted.model,
         fit=fitted,
     )
+
+
+def _outside_resources(fitted: Fit) -> str:
+    """What the fit knew besides the data set's training rows, as a comma-separated list."""
+    settings, resources = fitted.settings, fitted.resources
+    start = "continue_from" if names_a_file(settings.continue_from) else f"continue_from={settings.continue_from}"
+    used = {"lexicon": settings.lexicon, "teacher": settings.teacher, "also": resources.also, start: resources.earlier}
+    return ",".join(name for name, value in used.items() if value)
 
 
 def curve_point(iteration: Iteration) -> tuple[str, int, float, float]:
@@ -116,13 +148,3 @@ def curve_point(iteration: Iteration) -> tuple[str, int, float, float]:
 def loss_points(stage: str, iteration: int, train: float, validation: float) -> list[tuple[str, int, float]]:
     """A point of the curves as MLflow metrics."""
     return [(f"{stage}/train_loss", iteration, train), (f"{stage}/validation_loss", iteration, validation)]
-
-
-def _test_metrics(result: FoldResult, training: Dataset, test: Dataset, levels: NDArray | None) -> dict[str, float]:
-    if not len(test):
-        return {"test_mae": math.nan, "test_pearson": math.nan}
-    measures = measure(test.scores, result.predicted, levels)
-    if levels is not None and result.model and result.model.levels is not None:
-        measures |= measure_classes(test.scores, result.model.details(test.texts).levels)
-    measures["constant_mae"] = mean_error(test.scores, float(np.median(training.scores)))
-    return {f"test_{name}": value for name, value in measures.items()}

@@ -1,10 +1,9 @@
-"""What a fold is computed from: data, files and code. Digests tell when they change, and files travel to workers."""
+"""What a fold is computed from: data, files and code. The client reads them, and digests tell when they change."""
 
 import hashlib
 import json
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -13,16 +12,12 @@ from typing import Any
 import cmsm
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
-from cmsm.data.sources import load_dataset, load_lexicon
-from cmsm.errors import CmsmError
-from cmsm.loading import is_uri, load
+from cmsm.data.sources import load_also, load_dataset
 from cmsm.model.model import Model
-from cmsm.resources import names_a_file
+from cmsm.resources import load_resources, names_a_file
+from cmsm.rivals.table import rival_named
+from cmsm.training.resources import Resources
 from cmsm.workers import Workers, begin
-
-MODEL_FILE = "model.cmsm"
-
-Files = Mapping[str, tuple[str, bytes]]  # setting -> file name, content
 
 
 @dataclass(frozen=True)
@@ -34,7 +29,7 @@ class Inputs:
 
 
 def load_inputs(data: DataSettings) -> Inputs:
-    inputs = Inputs(load_dataset(data), tuple(_training_part(load_dataset(DataSettings(name))) for name in data.also))
+    inputs = Inputs(load_dataset(data), load_also(data))
     for dataset in (inputs.dataset, *inputs.also):
         _ = dataset.tokens, dataset.digest  # cached now, so that no worker works them out again
     return inputs
@@ -47,65 +42,47 @@ def begin_loading(workers: Workers, data: DataSettings) -> Callable[[], Inputs]:
     return read if is_open_file else begin(workers, read)
 
 
-def _training_part(dataset: Dataset) -> Dataset:
-    """A data set with a split of its own keeps its test rows unseen, so that the model can be judged on them too."""
-    return dataset if dataset.parts is None else dataset.take(dataset.parts.train)
+def named_files(settings: Settings) -> dict[str, Any]:
+    """The settings that name a file or a URI, which a worker may not be able to reach."""
+    named = {"lexicon": settings.lexicon, "unlabelled": settings.unlabelled}
+    named["continue_from"] = settings.continue_from if names_a_file(settings.continue_from) else None
+    return {name: source for name, source in named.items() if source}
 
 
-def pack_files(settings: Settings) -> Files:
-    """The files that the settings name. A lexicon goes as its rows, since it may be a data set's name."""
-    files = {}
-    if settings.lexicon and settings.lexicon.lower() != "vader":
-        lexicon = load_lexicon(settings.lexicon)
-        rows = zip(lexicon.texts, lexicon.scores.tolist(), strict=True)
-        lines = (json.dumps({"text": text, "score": score}) + "\n" for text, score in rows)
-        files["lexicon"] = "lexicon.jsonl", "".join(lines).encode()
-    if settings.unlabelled:
-        files["unlabelled"] = _file(settings.unlabelled, "unlabelled")
-    if names_a_file(source := settings.continue_from or "none"):
-        held = is_uri(source) or Path(source).is_dir()
-        files["continue_from"] = (MODEL_FILE, model_bytes(load(source))) if held else _file(source, "continue_from")
-    return files
+def load_files(settings: Settings, dataset: Dataset) -> Resources:
+    """Their content, to send to workers."""
+    return load_resources(replace(settings, teacher=None, **{"continue_from": "none"} | named_files(settings)), dataset)
 
 
-def _file(path: str, setting: str) -> tuple[str, bytes]:
-    try:
-        return Path(path).name, Path(path).expanduser().read_bytes()
-    except OSError as error:
-        raise CmsmError(f"Cannot read {path}, given as {setting}: {error.strerror}.") from error
+def resources_of(settings: Settings, inputs: Inputs, files: Resources | None) -> Resources:
+    """All that a fit may learn from. With `files`, only the teacher and the ready model are looked for here."""
+    if files is None:
+        return load_resources(settings, inputs.dataset, inputs.also)
+    start = "none" if files.earlier else settings.continue_from
+    rest = replace(settings, lexicon=None, unlabelled=None, continue_from=start)
+    found = load_resources(rest, inputs.dataset, inputs.also)
+    return replace(found, lexicon=files.lexicon, unlabelled=files.unlabelled, earlier=files.earlier or found.earlier)
 
 
 def model_bytes(model: Model) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        model.save(Path(folder, MODEL_FILE))
-        return Path(folder, MODEL_FILE).read_bytes()
+        model.save(path := Path(folder, "model"))
+        return path.read_bytes()
 
 
-@contextmanager
-def unpacked(settings: Settings, files: Files) -> Iterator[Settings]:
-    """The settings, naming copies of their files on this machine."""
-    with tempfile.TemporaryDirectory() as folder:
-        paths: dict[str, Any] = {}
-        for name, (file_name, content) in files.items():
-            path = Path(folder, name, file_name)
-            path.parent.mkdir()
-            path.write_bytes(content)
-            paths[name] = str(path)
-        try:
-            yield replace(settings, **paths)
-        except CmsmError as error:
-            message = str(error)
-            for name, copy in paths.items():
-                message = message.replace(copy, getattr(settings, name))
-            raise CmsmError(message) from error
+def rows_digest(*datasets: Dataset) -> str:
+    return digest_of([(dataset.digest, dataset.scale) for dataset in datasets])
 
 
-def files_digest(settings: Settings, files: Files | None = None) -> str:
-    """Changes with the content of the files that the settings name, or with a teacher's folder."""
-    packed = pack_files(settings) if files is None else files
-    contents = {name: hashlib.sha256(content).hexdigest() for name, (_, content) in packed.items()}
-    teacher = sorted(Path(settings.teacher).rglob("*")) if settings.teacher else []
-    return digest_of(contents, [(path.name, path.stat().st_size, path.stat().st_mtime) for path in teacher])
+def files_digest(files: Resources) -> str:
+    earlier = files.earlier and hashlib.sha256(model_bytes(files.earlier)).hexdigest()
+    return digest_of(files.lexicon and rows_digest(files.lexicon), files.unlabelled, earlier)
+
+
+def teacher_digest(teacher: str | None) -> str:
+    """Changes with a teacher's folder."""
+    paths = sorted(Path(teacher).rglob("*")) if teacher else []
+    return digest_of([(path.name, path.stat().st_size, path.stat().st_mtime) for path in paths])
 
 
 @cache
@@ -116,9 +93,10 @@ def code_digest() -> str:
     return digest_of(sources, [hashlib.sha256(path.read_bytes()).hexdigest() for path in package.rglob("*.cmsm")])
 
 
-def check_same_code(clients_digest: str) -> None:
-    if clients_digest != code_digest():
-        raise CmsmError("This worker runs other cmsm code than the client. Install the same version, and restart it.")
+def method_digest(method: str) -> str:
+    """Changes with the package and with the source of a user's own estimator, which is refused here if unusable."""
+    rival = rival_named(method)
+    return code_digest() + (rival.source_digest() if rival else "")
 
 
 def digest_of(*values: Any) -> str:

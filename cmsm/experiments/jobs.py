@@ -1,95 +1,63 @@
-"""One fold of a cross-validation as work for another process or machine. Nothing here touches MLflow."""
+"""A fold of a cross-validation or a search as work for another process or machine, which needs no store."""
 
-import tempfile
 import time
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.data.splits import make_fold
-from cmsm.experiments.fold import run_fold
-from cmsm.experiments.inputs import Files, Inputs, check_same_code, unpacked
-from cmsm.experiments.plans import Plan
-from cmsm.model.file import save_model
-from cmsm.rivals.table import RIVALS
-from cmsm.training.fit import fit
-from cmsm.workers import Parcel
-
-_SEEDS = 2**32
+from cmsm.data.splits import Fold
+from cmsm.errors import CmsmError
+from cmsm.experiments.fold import FoldResult, run_fold
+from cmsm.experiments.inputs import Inputs, method_digest
+from cmsm.rivals.table import rival_named
+from cmsm.training.resources import Resources
+from cmsm.workers import Parcel, Workers, completed
 
 
-@dataclass(frozen=True)
+class OtherCode(CmsmError):
+    """A fault of the worker, which says nothing about the settings."""
+
+
+@dataclass(frozen=True, eq=False)
 class Job:
-    key: str  # of the cross-validation
-    plan: Plan
-    repeat: int
-    fold: int
     inputs: Parcel[Inputs]
-    files: Parcel[Files]
-    code: str
-
-    @property
-    def seeded(self) -> Plan:
-        """The plan with this fold, and the seeds of this repeat."""
-        data, settings = self.plan.data, self.plan.settings
-        return replace(
-            self.plan,
-            data=replace(data, fold=self.fold, split_seed=(data.split_seed + self.repeat) % _SEEDS),
-            settings=replace(settings, seed=(settings.seed + self.repeat) % _SEEDS),
-        )
+    files: Parcel[Resources]
+    code: str  # the client's `method_digest`
+    settings: Settings
+    fold: Fold
+    probes: Sequence[str] = ()
+    withheld: ArrayLike = ()
+    keep_model: bool = False
+    origin: Any = None  # tells the client where the result belongs
 
 
-@dataclass
-class Outcome:
-    """All that is kept of a fold besides its model, in JSON's types. A failed fold has only an `error` tag."""
+def run_job(job: Job) -> FoldResult:
+    if job.code != method_digest(job.settings.method):
+        raise OtherCode("This worker runs other cmsm code than the client. Install the same version, and restart it.")
+    started, inputs, files = time.perf_counter(), job.inputs.open(), job.files.open()
+    result = run_fold(job.settings, inputs.dataset, job.fold, inputs.also, None, job.probes, job.withheld, files)
+    result.metrics["wall_seconds"] = time.perf_counter() - started
+    return replace(result, model=result.model if job.keep_model else None, fit=None)
 
-    repeat: int
-    fold: int
-    params: dict[str, Any]
-    tags: dict[str, str]
-    metrics: dict[str, float] = field(default_factory=dict)
-    curves: list[tuple[str, int, float, float]] = field(default_factory=list)
-    test_rows: list[int] = field(default_factory=list)
-    predicted: list[float] = field(default_factory=list)
-    probe_scores: list[float] = field(default_factory=list)
 
-    @property
-    def status(self) -> str:
-        return "FAILED" if "error" in self.tags else "FINISHED"
+def run_jobs(workers: Workers, jobs: Sequence[Job]) -> list[FoldResult]:
+    """Their results in order, or the first error."""
+    results = {}
+    for job, outcome in completed(workers, run_job, jobs):
+        if isinstance(outcome, BaseException):
+            raise outcome
+        results[job] = outcome
+    return [results[job] for job in jobs]
 
 
 def load_kernels(settings: Settings) -> None:
-    """A tiny fit, after which a new worker's first fold is as quick as the rest."""
-    if settings.method in RIVALS:
-        return
-    rows = Dataset("", ["a", "a b", "b a b"], np.arange(3.0))
-    fit(replace(settings, max_iter=1, lexicon=None, teacher=None, unlabelled=None, continue_from="none"), rows, rows)
-
-
-def run_job(job: Job) -> tuple[Outcome, bytes | None]:
-    """The outcome, and the model's file if the plan keeps it."""
-    check_same_code(job.code)
-    started, plan, inputs, files = time.perf_counter(), job.seeded, job.inputs.open(), job.files.open()
-    fold = make_fold(inputs.dataset, plan.data)
-    with unpacked(plan.settings, files) as settings:
-        result = run_fold(settings, inputs.dataset, fold, inputs.also, probes=plan.probes)
-    outcome = Outcome(
-        job.repeat,
-        job.fold,
-        result.params | {name: getattr(plan.settings, name) for name in files if name in result.params},
-        result.tags,
-        result.metrics | {"wall_seconds": time.perf_counter() - started},
-        result.curves,
-        result.test_rows.tolist(),
-        result.predicted.tolist(),
-        result.probe_scores,
-    )
-    if not (plan.keep_models and result.model):
-        return outcome, None
-    with tempfile.TemporaryDirectory() as folder:
-        save_model(result.model, Path(folder, "model"))
-        return outcome, Path(folder, "model").read_bytes()
+    """A tiny fold, after which a new worker's first real one is as quick as the rest."""
+    if not rival_named(settings.method):
+        rows = np.arange(3)
+        plain = replace(settings, max_iter=1, lexicon=None, teacher=None, unlabelled=None, continue_from="none")
+        run_fold(plain, Dataset("", ["a", "a b", "b a b"], rows), Fold("rows", rows, rows, rows))

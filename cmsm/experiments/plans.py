@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import product
 from typing import Any
 
 from cmsm.config import DataSettings, RunSettings, Settings, build, conf_file, pick, read_yaml
 from cmsm.errors import CmsmError, suggestion
-from cmsm.rivals.table import RIVALS
+from cmsm.rivals.table import rival_named
 
 MAX_PLANS = 10_000
+_SEEDS = 2**32
 _WHOLE_GRID = ("name", "label", "probes")  # a list of these is no axis
 _SETTINGS = (*(name for name in DataSettings.rules() if name != "fold"), *Settings.rules(), "repeats", "keep_models")
 
@@ -27,6 +28,11 @@ class Plan:
     probes: tuple[str, ...] = ()
     label: str = ""
     grid: str = ""
+
+    def of_fold(self, repeat: int, fold: int) -> tuple[DataSettings, Settings]:
+        """Each repeat has the next seeds."""
+        data = replace(self.data, fold=fold, split_seed=(self.data.split_seed + repeat) % _SEEDS)
+        return data, replace(self.settings, seed=(self.settings.seed + repeat) % _SEEDS)
 
 
 @dataclass(frozen=True)
@@ -80,8 +86,8 @@ def _plans_of(grid: Mapping[str, Any]) -> Iterator[Plan]:
     for cell in product(*axes.values()):
         values = {**grid, **dict(zip(axes, cell, strict=True))}
         settings = Settings.for_method(**pick(Settings, values))
-        if settings.method in RIVALS:  # so that a grid over m runs a rival that has no m just once
-            read = ("method", "seed", *RIVALS[settings.method].settings)
+        if rival := rival_named(settings.method):  # so that a grid over m runs a rival that has no m just once
+            read = ("method", "seed", *rival.settings)
             values = {name: value for name, value in values.items() if name in read or name not in Settings.rules()}
             values.pop("also", None)
             settings = Settings.for_method(**pick(Settings, values))

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from cmsm.config import DataSettings, Settings, build, pick
-from cmsm.tracking.queries import COLUMNS, find_rows, read_artifact_table, read_json
-from cmsm.tracking.store import Store
+from cmsm.experiments.describing import mark_tags
+from cmsm.tracking.queries import COLUMNS, Row, find_rows, read_artifact_table, read_json
+from cmsm.tracking.store import Store, tag_name
 
 CELLS_FILE = "cells.json"
+SAME_FOLDS = ["data_digest", "split", "folds", "split_seed"]  # runs are compared only if they agree on all of these
 
 
 def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
@@ -52,6 +54,19 @@ def read_results(store: Store, runs: pd.DataFrame, table: str) -> pd.DataFrame:
 
 
 def chosen_settings(row: Mapping[str, Any]) -> tuple[DataSettings, Settings]:
-    """What a cross-validation was asked to run. Settings that this release lacks are left out."""
-    asked = json.loads(row["asked"])
-    return build(DataSettings, pick(DataSettings, asked["data"])), build(Settings, pick(Settings, asked["settings"]))
+    """What a cross-validation was asked to run."""
+    return stored_settings(json.loads(row["asked"]))
+
+
+def stored_settings(stored: Mapping[str, Any]) -> tuple[DataSettings, Settings]:
+    """From `data` and `settings` as any release stored them. Those that this one lacks are left out."""
+    settings = pick(Settings, stored["settings"])
+    settings["continue_from"] = settings.get("continue_from") or "none"  # what its absence meant in release 0.1
+    return build(DataSettings, pick(DataSettings, stored["data"])), build(Settings, settings)
+
+
+def set_mark(store: Store, row: Row, mark: str) -> None:
+    """Mark a stored run, or with an empty `mark` unmark it."""
+    if mark != row.get("mark", ""):
+        for name, value in mark_tags(row["name"], mark).items():
+            store.client.set_tag(row["run_id"], tag_name(name), value)

@@ -1,35 +1,38 @@
 """One fold as a tracked run: settings, live curves, metrics, predictions and the model."""
 
-import csv
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from cmsm.config import DataSettings, Settings, pick
 from cmsm.console import progress_bar
 from cmsm.data.dataset import Dataset
-from cmsm.data.splits import make_fold
-from cmsm.display.spreadsheets import spreadsheet_text
+from cmsm.data.scales import split_scale
+from cmsm.data.splits import Fold, make_fold
+from cmsm.display.figures import loss_curves, save_figure
 from cmsm.errors import CmsmError
-from cmsm.experiments.describing import common_tags, data_params, run_name, settings_read_by
+from cmsm.experiments.describing import common_tags, data_params, mark_tags, note_tags, run_name, settings_read_by
+from cmsm.experiments.findings import page_tag, scores_text
 from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold
-from cmsm.experiments.inputs import load_inputs
-from cmsm.model.file import save_model
+from cmsm.experiments.inputs import load_inputs, method_digest
+from cmsm.experiments.predictions import write_confusion, write_predictions
 from cmsm.model.model import Model
-from cmsm.rivals.table import RIVALS
+from cmsm.rivals.table import rival_named
+from cmsm.tracking.learned import write_learned
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.runs import Point, Run, open_run
 from cmsm.tracking.store import Store
-from cmsm.training.fit import refit
+from cmsm.training.fit import Fit, refit
 from cmsm.training.loop import Iteration
 
 FLUSH_SECONDS = 2.0
-FINAL_FIT_NOTE = "The model was trained again on all rows. Metrics and predictions are those of the model before that."
+FINAL_FIT_NOTE = "The model was then trained again on more rows. Metrics and predictions are those from before."
 
 
 @dataclass(frozen=True)
@@ -50,16 +53,16 @@ def train(
     parent: str | None = None,
     tags: Mapping[str, Any] | None = None,
 ) -> Trained:
-    """With `final_fit` the model is then trained again on all rows. The metrics are those from before."""
+    """With `final_fit` the model is then trained again on all rows that may train. The metrics are those from before."""
     started = time.perf_counter()
-    if settings.method in RIVALS and (out or final_fit):
+    if rival_named(settings.method) and (out or final_fit):
         raise CmsmError(f"{settings.method} is a rival, which makes no model file. Leave out --out and --final-fit.")
     if out:
         _check_writable(out, store, data, settings)
-    inputs = load_inputs(data)
+    code, inputs = method_digest(settings.method), load_inputs(data)
     dataset, fold = inputs.dataset, make_fold(inputs.dataset, data)
-    name = f"{run_name(inputs, data, settings)} fold={data.fold}{' final' if final_fit else ''}"
-    tags = {**common_tags(inputs, settings), **(tags or {})}
+    name = run_name(inputs, data, settings, last="final" * final_fit)
+    tags = {**common_tags(inputs), "code": code, **(tags or {})}
     params = {**data_params(inputs, data), "method": settings.method, "final_fit": final_fit}
     with open_run(store, "train", name, parent, tags) as run:
         run.log(params)
@@ -68,22 +71,38 @@ def train(
             try:
                 result = run_fold(settings, dataset, fold, inputs.also, curves.add)
             except BaseException:
-                run.log(settings_read_by(settings))  # not sooner: a finished fit may have adjusted them
+                run.log(settings_read_by(asdict(settings)))  # not sooner: a finished fit may have adjusted them
                 raise
         run.log(result.params, result.metrics, result.tags)
-        model = result.model
+        model, notes = result.model, result.notes
         if result.fit and final_fit:
-            model = refit(result.fit, dataset).model
-            run.log(tags={"mlflow.note.content": FINAL_FIT_NOTE})
+            model, notes = _final_fit(result.fit, dataset, fold)
         if model and out:  # first, so that a store which fails now does not cost the model
-            save_model(model, out)
+            model.save(out)
+        finding = f"On {len(result.test_rows):,} rows of {dataset.name}, it has {scores_text(result.metrics)}."
+        page = page_tag([finding, FINAL_FIT_NOTE * final_fit, *notes.values()], dataset.name)
+        run.log(tags={**note_tags(notes), **mark_tags(name, "diverged" if "diverged" in notes else None), **page})
         with run.artifacts() as folder:
             _write_artifacts(folder, dataset, {**params, **result.params}, settings, result)
+            if model:
+                write_learned(folder, model, run.id, dataset.tokens)
         if model:
             log_model(store.client, run.id, model)
         wall = {"wall_seconds": time.perf_counter() - started}
         run.log(metrics=wall)
-    return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, {**tags, **result.tags}, model)
+    tags = {**tags, **result.tags, **note_tags(notes)}
+    return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, tags, model)
+
+
+def _final_fit(fitted: Fit, dataset: Dataset, fold: Fold) -> tuple[Model, dict[str, str]]:
+    """The model from all rows but those that the data itself marks for testing, and the notes of both fits."""
+    if fold.split == "own" and dataset.parts:
+        dataset = dataset.take(np.setdiff1d(np.arange(len(dataset)), dataset.parts.test))
+    again, notes = refit(fitted, dataset), dict(fitted.notes)
+    for name, note in again.notes.items():
+        if name != "start":  # it starts where the first fit did
+            notes[name] = f"{notes.get(name, '')} In the final fit: {note}".strip()
+    return again.model, notes
 
 
 class _LiveCurves:
@@ -128,7 +147,8 @@ def _check_writable(out: str | os.PathLike[str], store: Store, data: DataSetting
         "the tracking store": (store.file,),
     }
     for what, sources in needed.items():
-        if path.exists() and path.resolve() in (Path(source).expanduser().resolve() for source in sources if source):
+        places = (Path(split_scale(str(source))[0]).expanduser().resolve() for source in sources if source)
+        if path.exists() and path.resolve() in places:
             raise CmsmError(f"--out {out} would overwrite {what}. Name another file.")
 
 
@@ -136,20 +156,14 @@ def _write_artifacts(
     folder: Path, dataset: Dataset, params: dict[str, Any], settings: Settings, result: FoldResult
 ) -> None:
     # What a rival chose for itself is no setting, though it may share a name with one.
-    chosen = result.params if result.fit else settings_read_by(settings)
+    chosen = result.params if result.fit else settings_read_by(asdict(settings))
     division = pick(DataSettings, params)
     if division["split"] == "own":
         del division["folds"]
     stored = {name: value for name, value in {**division, **chosen}.items() if value not in (None, ())}
     (folder / "settings.yaml").write_text(yaml.safe_dump(stored, sort_keys=False), encoding="utf-8")
-    with open(folder / "predictions.csv", "w", encoding="utf-8", newline="") as stream:
-        rows = result.test_rows.tolist()
-        texts = (spreadsheet_text(dataset.texts[row]) for row in rows)
-        table = zip(rows, texts, dataset.scores[rows].tolist(), result.predicted.tolist(), strict=True)
-        csv.writer(stream).writerows([("row", "text", "label", "predicted"), *table])
+    write_predictions(folder, result, dataset)
+    write_confusion(folder, [result], dataset)
     if result.curves:
-        from cmsm.display.figures import loss_curves, save_figure
-
-        save_figure(
-            loss_curves(dict(zip(CURVE_COLUMNS, zip(*result.curves, strict=True), strict=True))), folder / "loss.png"
-        )
+        columns = dict(zip(CURVE_COLUMNS, zip(*result.curves, strict=True), strict=True))
+        save_figure(loss_curves(columns), folder / "loss.png")

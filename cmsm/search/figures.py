@@ -7,32 +7,34 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cmsm.display.figures import COLOURS, new_figure, plain
+from cmsm.experiments.metrics import Criterion
 
 
-def search_history(trials: pd.DataFrame) -> Figure:
-    """From columns number, outcome and mae. For a pruned trial, mae is its estimate over all folds."""
+def search_history(trials: pd.DataFrame, criterion: Criterion) -> Figure:
+    """From columns number, outcome and the criterion's, which for a pruned trial is its estimate over all folds."""
     figure, (axes,) = new_figure(size=(8.0, 4.2))
-    complete, pruned = (trials[trials.outcome == outcome] for outcome in ("complete", "pruned"))
-    # A few hopeless trials would flatten the rest, so they stand at the top edge.
-    best = complete.mae.min()
-    top = max(complete.mae.max(), min(trials.mae.max(), best + 4 * (trials.mae.median() - best)))
+    values, losses = trials[criterion.name], criterion.sign * trials[criterion.name]
+    complete, pruned = trials.outcome == "complete", trials.outcome == "pruned"
+    # A few hopeless trials would flatten the rest, so they stand at the edge.
+    best, edge = losses[complete].min(), 0.98 if criterion.sign > 0 else 0.02
+    worst = max(losses[complete].max(), min(losses.max(), best + 4 * (losses.median() - best)))
 
-    def mark(rows: pd.DataFrame, marker: str, colour: str, label: str, at_edge: bool = False) -> None:
-        heights, scale = ([0.98] * len(rows), axes.get_xaxis_transform()) if at_edge else (rows.mae, axes.transData)
-        if len(rows):
-            axes.plot(rows.number, heights, marker, color=colour, markersize=5, transform=scale, label=label)
+    def mark(rows: pd.Series, marker: str, colour: str, label: str, at_edge: bool = False) -> None:
+        heights, scale = ([edge] * rows.sum(), axes.get_xaxis_transform()) if at_edge else (values[rows], axes.transData)
+        if rows.any():
+            axes.plot(trials.number[rows], heights, marker, color=colour, markersize=5, transform=scale, label=label)
 
-    mark(pruned[pruned.mae <= top], ".", COLOURS[-1], "pruned (estimate)")
-    mark(pruned[pruned.mae > top], "^", COLOURS[-1], "off scale", at_edge=True)
-    mark(trials[trials.mae.isna()], "x", COLOURS[1], "no result", at_edge=True)
+    mark(pruned & (losses <= worst), ".", COLOURS[-1], "pruned (estimate)")
+    mark(pruned & (losses > worst), "^" if criterion.sign > 0 else "v", COLOURS[-1], "off scale", at_edge=True)
+    mark(values.isna(), "x", COLOURS[1], "no result", at_edge=True)
     mark(complete, "o", COLOURS[0], "all folds")
-    best_so_far = trials.mae.where(trials.outcome == "complete").cummin().ffill()
+    best_so_far = criterion.sign * losses.where(complete).cummin().ffill()
     axes.step(trials.number, best_so_far, where="post", color=COLOURS[0], linewidth=1.2, label="best so far")
-    for defaults in complete.mae[complete.number == 0]:
-        axes.axhline(defaults, color=COLOURS[4], linestyle="--", linewidth=1.2, label="defaults")
+    if complete.iloc[0]:
+        axes.axhline(values.iloc[0], color=COLOURS[4], linestyle="--", linewidth=1.2, label="defaults")
     axes.margins(y=0.1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel="Trial", ylabel="Validation MAE")
+    axes.set(xlabel="Trial", ylabel=f"Validation {criterion.title}")
     figure.legend(loc="outside upper center", ncols=6, frameon=False, handletextpad=0.4, columnspacing=1.2)
     return figure
 

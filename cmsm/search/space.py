@@ -1,10 +1,10 @@
 """Search spaces: YAML checked against the settings' own rules, and a sampler that never repeats a point."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from optuna import Study
+from optuna import Study, create_study
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial
@@ -14,6 +14,7 @@ from cmsm.errors import CmsmError
 
 Space = dict[str, BaseDistribution]
 
+RANDOM_TRIALS = 10  # before the sampler begins to learn from results
 # These choose a preset or name files, which a search reads once for all its trials.
 _UNSEARCHABLE = ("method", "lexicon", "teacher", "unlabelled", "continue_from")
 _FACTOR = Rule(float, "", low=1, high=1e12)
@@ -91,16 +92,22 @@ def size_of(space: Space) -> float:
     return math.prod(map(count, space.values()))
 
 
-def tried_points(study: Study, space: Space) -> set[tuple[Any, ...]]:
-    trials = study.get_trials(deepcopy=False)
+def tried_points(trials: Sequence[FrozenTrial], space: Space) -> set[tuple[Any, ...]]:
     return {tuple(trial.params[name] for name in space) for trial in trials if trial.params.keys() == space.keys()}
 
 
-class FreshSampler(TPESampler):
+def propose(trials: Sequence[FrozenTrial], space: Space, seed: int) -> dict[str, Any]:
+    """The next point, learnt from these trials alone."""
+    study = create_study(sampler=_FreshSampler(space, seed))
+    study.add_trials(trials)
+    return study.ask(space).params
+
+
+class _FreshSampler(TPESampler):
     """Optuna's TPE, except that a point which the study already has gives way to a random new one."""
 
     def __init__(self, space: Space, seed: int) -> None:
-        super().__init__(seed=seed)
+        super().__init__(n_startup_trials=RANDOM_TRIALS, seed=seed)
         self._space = space
         self._any_point = RandomSampler(seed)
 
@@ -115,7 +122,7 @@ class FreshSampler(TPESampler):
                 for name, distribution in self._space.items()
             }
 
-        tried = tried_points(study, self._space)
+        tried = tried_points(study.get_trials(deepcopy=False), self._space)
         point = completed(super().sample_relative(study, trial, search_space))
         while tuple(point.values()) in tried and len(tried) < size_of(self._space):
             point = completed({})

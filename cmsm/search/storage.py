@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -9,8 +10,7 @@ from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 from optuna.storages import BaseStorage, JournalStorage, RDBStorage
-from optuna.storages.journal import JournalFileBackend
-from optuna.storages.journal._file import BaseJournalFileLock
+from optuna.storages.journal import JournalFileBackend, JournalFileOpenLock
 from sqlalchemy import NullPool, create_engine, inspect, text
 
 from cmsm.errors import CmsmError
@@ -34,23 +34,15 @@ def study_file(store: Store, name: str, ending: str) -> Path:
     return home / "studies" / f"{quote(name, safe='')}{ending}"
 
 
-class _AlreadyLocked(BaseJournalFileLock):
-    """Optuna's own lock outlives a killed process, and stalls the next one for 30 seconds."""
-
-    def acquire(self) -> bool:
-        return True
-
-    def release(self) -> None:
-        pass
-
-
 @contextmanager
 def _journal(path: Path, name: str) -> Iterator[BaseStorage]:
-    with _file_lock(path.with_name(f".{path.stem}.lock"), name):
+    with _file_lock(path.with_name(f".{path.stem}.lock"), name), tempfile.TemporaryDirectory() as scratch:
+        # Beside the journal, Optuna's own lock would outlive a killed process, and stall the next for 30 seconds.
+        own_lock = JournalFileOpenLock(os.path.join(scratch, "journal"))
         if path.exists():  # a full disk can leave half a last line, which the next entry would run into
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
         try:
-            storage = JournalStorage(JournalFileBackend(str(path), _AlreadyLocked()))
+            storage = JournalStorage(JournalFileBackend(str(path), own_lock))
         except (ValueError, KeyError, TypeError):
             raise CmsmError(f"{path} is damaged, or is not a study's journal. Choose another --study.") from None
         try:

@@ -11,11 +11,15 @@ from optuna.importance import FanovaImportanceEvaluator, get_param_importances
 from optuna.trial import FrozenTrial
 
 from cmsm.display.figures import save_figure
-from cmsm.display.tables import to_csv
+from cmsm.display.tables import to_csv, write_text
+from cmsm.experiments.describing import mark_tags, setting_words
+from cmsm.experiments.metrics import Criterion
+from cmsm.experiments.results import set_mark
 from cmsm.search.figures import search_history, setting_importance
 from cmsm.search.space import Space
-from cmsm.search.trials import DEFAULTS_TRIAL, RECORD
-from cmsm.tracking.queries import find_rows
+from cmsm.search.study import Study
+from cmsm.search.trials import RECORD
+from cmsm.tracking.queries import Row, find_rows
 from cmsm.tracking.runs import PARENT_TAG, record_run
 from cmsm.tracking.store import Store
 
@@ -23,69 +27,96 @@ OUTCOMES = ("complete", "pruned", "diverged", "failed")
 FEWEST_FOR_IMPORTANCE = 5
 
 
-def record_trial(store: Store, parent: str, tags: dict[str, str], trial: FrozenTrial) -> None:
-    """Only a trial that ran every fold has a `validation_mae`, so that sorting by it compares like with like."""
+def validation_metrics(trial: FrozenTrial) -> dict[str, float]:
+    """Only a trial that ran every fold has them, so that sorting by one compares like with like."""
     record = trial.user_attrs[RECORD]
-    outcome = record["outcome"]
-    metrics: dict[str, Any] = {"folds_run": len(record["fold_maes"]), "fit_seconds": record["fit_seconds"]}
-    if outcome == "complete":
-        metrics["validation_mae"] = trial.value
-    record_run(
-        store,
-        "trial",
-        f"trial {trial.number}" + (" (defaults)" if trial.number == DEFAULTS_TRIAL else ""),
-        parent,
-        params=record["settings"],
-        metrics=metrics,
-        tags={**tags, "trial": trial.number, "outcome": outcome, "error": record["message"]},
-        points=[("fold_mae", fold, mae) for fold, mae in enumerate(record["fold_maes"])],
-        status=_status(trial),
-        started=record["started"],
-    )
+    if record["outcome"] != "complete":
+        return {}
+    return {f"validation_{name}": float(pd.Series(values).mean()) for name, values in record["folds"].items()}
 
 
-def record_missing_trials(store: Store, parent: str, tags: dict[str, str], trials: list[FrozenTrial]) -> None:
-    """Make the parent's children match the study, after a kill between the two stores or under a new parent."""
-    missing = {trial.number: trial for trial in trials}
-    for row in find_rows(store, "trial", {"study_id": tags["study_id"]}):
-        trial = missing.get(int(row["trial"]))
-        if trial and row["status"] == _status(trial):
-            del missing[trial.number]
-            if row["parent_id"] != parent:
-                store.client.set_tag(row["run_id"], PARENT_TAG, parent)
-        else:  # half logged
-            store.client.set_terminated(row["run_id"], "KILLED")
-            store.client.delete_run(row["run_id"])
-    for trial in missing.values():
-        record_trial(store, parent, tags, trial)
+def point_text(trial: FrozenTrial) -> str:
+    rounded = {name: float(f"{v:.3g}") if isinstance(v, float) else v for name, v in trial.params.items()}
+    return " ".join(setting_words(rounded))
+
+
+class TrialRuns:
+    """The children of a search's run."""
+
+    def __init__(self, store: Store, parent: str, tags: dict[str, str], study: Study) -> None:
+        self._store, self._parent, self._tags, self._study = store, parent, tags, study
+
+    def record(self, trial: FrozenTrial) -> None:
+        record = trial.user_attrs[RECORD]
+        outcome, folds = record["outcome"], record["folds"]
+        name = f"trial {trial.number} {'(defaults)' if trial.number == self._study.first_trial else point_text(trial)}"
+        tags = mark_tags(name, None if outcome == "complete" else outcome)
+        tags |= {"outcome": outcome, "error": record["message"], "outside_resources": record["outside_resources"]}
+        record_run(
+            self._store,
+            "trial",
+            tags.pop("mlflow.runName"),
+            self._parent,
+            params=record["settings"],
+            metrics={"folds_run": len(folds["mae"]), "fit_seconds": record["fit_seconds"], **validation_metrics(trial)},
+            tags={**self._tags, **tags, "trial": trial.number},
+            points=[(f"fold_{name}", *point) for name, values in folds.items() for point in enumerate(values)],
+            status=_status(trial),
+            started=record["started"],
+        )
+
+    def record_missing(self) -> None:
+        """Make the children match the study, after a kill between the two stores or under a new parent."""
+        client, missing = self._store.client, {trial.number: trial for trial in self._study.finished()}
+        for row in self._rows():
+            trial = missing.get(int(row["trial"]))
+            if trial and row["status"] == _status(trial):
+                del missing[trial.number]
+                if row["parent_id"] != self._parent:
+                    client.set_tag(row["run_id"], PARENT_TAG, self._parent)
+            else:  # half logged
+                client.set_terminated(row["run_id"], "KILLED")
+                client.delete_run(row["run_id"])
+        for trial in missing.values():
+            self.record(trial)
+
+    def mark_best(self, best: FrozenTrial) -> None:
+        for row in self._rows(outcome="complete"):
+            set_mark(self._store, row, "best" if int(row["trial"]) == best.number else "")
+
+    def _rows(self, **tags: str) -> list[Row]:
+        """Stale trials stay as they are, under the run of their own time."""
+        rows = find_rows(self._store, "trial", {"study_id": self._tags["study_id"], **tags})
+        return [row for row in rows if int(row["trial"]) >= self._study.first_trial]
 
 
 def _status(trial: FrozenTrial) -> str:
     return "FINISHED" if trial.user_attrs[RECORD]["outcome"] in ("complete", "pruned") else "FAILED"
 
 
-def write_overview(folder: Path, trials: list[FrozenTrial], best: FrozenTrial, space: Space) -> None:
-    table = pd.DataFrame([_row(trial, best) for trial in trials])
-    (folder / "trials.csv").write_text(to_csv(table), encoding="utf-8")
-    save_figure(search_history(table), folder / "history.png")
+def write_overview(
+    folder: Path, trials: list[FrozenTrial], best: FrozenTrial, space: Space, criterion: Criterion
+) -> None:
+    table = pd.DataFrame([_row(trial, best, criterion.name) for trial in trials])
+    write_text(to_csv(table), folder / "trials.csv")
+    save_figure(search_history(table, criterion), folder / "history.png")
     save_figure(setting_importance(_importance(trials, space)), folder / "importance.png")
 
 
-def _row(trial: FrozenTrial, best: FrozenTrial) -> dict[str, Any]:
-    record = trial.user_attrs[RECORD]
-    maes, mae = record["fold_maes"], math.nan
+def _row(trial: FrozenTrial, best: FrozenTrial, measure: str) -> dict[str, Any]:
+    record, bests = trial.user_attrs[RECORD], best.user_attrs[RECORD]["folds"][measure]
+    values, value = record["folds"][measure], math.nan
     if record["outcome"] in ("complete", "pruned"):
         # Folds differ in difficulty, so a pruned trial is placed by its gap to the best on the folds that it ran.
-        gaps = [own - other for own, other in zip(maes, best.user_attrs[RECORD]["fold_maes"], strict=False)]
-        mae = (best.value or 0) + statistics.fmean(gaps)
-    row = {"number": trial.number, "outcome": record["outcome"], "folds_run": len(maes), "mae": mae}
-    return {**row, **trial.params, "message": record["message"]}
+        value = statistics.fmean(bests) + statistics.fmean(values) - statistics.fmean(bests[: len(values)])
+    row = {"number": trial.number, "outcome": record["outcome"], "best": trial.number == best.number}
+    return {**row, "folds_run": len(values), measure: value, **trial.params, "message": record["message"]}
 
 
 def _importance(trials: list[FrozenTrial], space: Space) -> dict[str, float]:
     """Optuna would use complete trials alone, which are few and alike. Every trial has run the first fold."""
     sampled = [t for t in trials if t.params.keys() == space.keys() and t.user_attrs[RECORD]["outcome"] != "failed"]
-    first_fold = pd.Series([(trial.user_attrs[RECORD]["fold_maes"] or [math.inf])[0] for trial in sampled])
+    first_fold = pd.Series([trial.intermediate_values.get(1, math.inf) for trial in sampled])
     if first_fold.nunique() < FEWEST_FOR_IMPORTANCE:
         return {}
     ranked = optuna.create_study()
