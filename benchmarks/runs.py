@@ -9,10 +9,10 @@ from pathlib import Path
 from benchmarks.processes import run
 from benchmarks.timing import print_table
 from cmsm.config import DataSettings, RunSettings, Settings
-from cmsm.experiments.cv import cross_validate
 from cmsm.experiments.inputs import load_inputs
 from cmsm.experiments.plans import Plan
 from cmsm.experiments.results import cv_runs, read_results
+from cmsm.experiments.running import cross_validate
 from cmsm.startup import collect_garbage_rarely
 from cmsm.tracking.store import Store, open_store
 

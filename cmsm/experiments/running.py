@@ -14,7 +14,7 @@ from cmsm.experiments.inputs import Inputs, code_digest, files_digest, load_file
 from cmsm.experiments.jobs import Job, run_job
 from cmsm.experiments.plans import Plan
 from cmsm.tracking.queries import Row, find_rows
-from cmsm.tracking.runs import is_under_mlflow_run
+from cmsm.tracking.runs import is_elsewhere, is_under_mlflow_run
 from cmsm.tracking.store import Store, is_alive
 from cmsm.training.resources import Resources
 from cmsm.workers import Parcel, Workers, completed, open_workers
@@ -62,7 +62,8 @@ def run_all(
     waiting = []
     for key, each in by_key.items():
         earlier = earlier_run(stored.get(key, []))
-        if earlier and earlier["status"] == "FINISHED" and not is_under_mlflow_run():
+        needs_own_run = is_under_mlflow_run() or (earlier and is_elsewhere(store, earlier["experiment_id"]))
+        if earlier and earlier["status"] == "FINISHED" and not needs_own_run:
             each.row, each.reused = earlier, len(each)
         else:
             waiting.append((each, earlier))

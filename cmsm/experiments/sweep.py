@@ -16,7 +16,7 @@ from cmsm.experiments.cv import CrossValidation
 from cmsm.experiments.describing import command_line, distinct_name, setting_words
 from cmsm.experiments.findings import choice_text, page_tag, scores_text
 from cmsm.experiments.inputs import digest_of
-from cmsm.experiments.metrics import CRITERIA, Criterion, criterion_of_runs
+from cmsm.experiments.metrics import CRITERIA, F1, Criterion, criterion_of_runs
 from cmsm.experiments.plans import Plan, read_experiment
 from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, set_mark
 from cmsm.experiments.running import earlier_run, prepare, run_all
@@ -68,7 +68,8 @@ def run_sweep(store: Store, name_or_path: str, overrides: Mapping[str, Any] | No
         table = _table(pairs, winners)
         with run.artifacts() as folder:
             write_text(to_csv(table), folder / "summary.csv")
-            if figure := sweep_plot(table):
+            for_classes = {criterion for criterion, _ in rankings} == {F1}
+            if figure := sweep_plot(table, "test_f1" if for_classes else "test_mae"):
                 save_figure(figure, folder / "summary.png")
         if winners and not failed:  # a retry may bring another winner, and parameters cannot change
             _log_winner(run, winners[0])

@@ -53,7 +53,7 @@ def train(
     parent: str | None = None,
     tags: Mapping[str, Any] | None = None,
 ) -> Trained:
-    """With `final_fit` the model is then trained again on all rows that may train. The metrics are those from before."""
+    """With `final_fit` the model is then trained again on all rows that may train. Metrics are from before."""
     started = time.perf_counter()
     if rival_named(settings.method) and (out or final_fit):
         raise CmsmError(f"{settings.method} is a rival, which makes no model file. Leave out --out and --final-fit.")

@@ -20,7 +20,9 @@ def search_history(trials: pd.DataFrame, criterion: Criterion) -> Figure:
     worst = max(losses[complete].max(), min(losses.max(), best + 4 * (losses.median() - best)))
 
     def mark(rows: pd.Series, marker: str, colour: str, label: str, at_edge: bool = False) -> None:
-        heights, scale = ([edge] * rows.sum(), axes.get_xaxis_transform()) if at_edge else (values[rows], axes.transData)
+        heights, scale = (
+            ([edge] * rows.sum(), axes.get_xaxis_transform()) if at_edge else (values[rows], axes.transData)
+        )
         if rows.any():
             axes.plot(trials.number[rows], heights, marker, color=colour, markersize=5, transform=scale, label=label)
 

@@ -39,7 +39,9 @@ def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[StudyPlan, Sea
     given = pick(Settings, chosen)
     settings = Settings.for_method(**given)
     if rival_named(settings.method):
-        raise CmsmError(f"{settings.method} is a rival, and `cmsm tune` searches only a CMSM's settings. Use `cmsm cv`.")
+        raise CmsmError(
+            f"{settings.method} is a rival, and `cmsm tune` searches only a CMSM's settings. Use `cmsm cv`."
+        )
     data = build(DataSettings, pick(DataSettings, chosen))
     decided = ("m", "block", "start") if names_a_file(settings.continue_from) else ()  # by the earlier model
     fixed = [*given, *decided]

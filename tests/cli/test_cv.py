@@ -6,7 +6,7 @@ import pytest
 
 import cmsm
 from cmsm.data.sources import STARTER
-from cmsm.experiments import cv, inputs, jobs
+from cmsm.experiments import inputs, jobs
 from cmsm.experiments.results import chosen_settings, cv_runs, read_results
 from cmsm.tracking.queries import fetched, find_rows, find_runs
 
@@ -66,8 +66,7 @@ def test_work_is_reused_only_for_the_same_data_settings_files_and_code(run_cmsm,
     assert reused() == 0
     Path("mine.tsv").write_bytes(b"".join(STARTER.read_bytes().splitlines(keepends=True)[:-1]))
     assert reused() == 0
-    for module in (cv, inputs):
-        monkeypatch.setattr(module, "code_digest", lambda: "edited")
+    monkeypatch.setattr(inputs, "code_digest", lambda: "edited")
     assert reused() == 0
 
 
@@ -96,7 +95,7 @@ def test_under_mlflow_run_its_new_run_takes_over(run_cmsm, store, monkeypatch):
 
 
 def test_a_worker_with_other_code_is_refused(run_cmsm, tracking_uri, monkeypatch):
-    monkeypatch.setattr(inputs, "code_digest", lambda: "older")
+    monkeypatch.setattr(jobs, "method_digest", lambda method: "older")
     assert "other cmsm code" in run_cmsm(*QUICK, code=1).stderr
 
 

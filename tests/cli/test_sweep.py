@@ -30,17 +30,20 @@ def test_a_sweep_shares_folds_and_grows_without_redoing_cells(run_cmsm, store):
 
 
 def test_a_failing_cell_is_named_and_the_others_finish(run_cmsm, store):
-    Path("broken.cmsm").write_text("no model")
-    Path("mine.yaml").write_text("{continue_from: [broken.cmsm, null], m: 2, max_iter: 1, folds: 3}")
+    Path("texts.txt").write_text("good\nbad")
+    Path("mine.yaml").write_text("{unlabelled: [texts.txt, null], m: 2, max_iter: 1, folds: 3}")
     message = run_cmsm("sweep", "mine.yaml", "--jobs", 1, code=1).stderr
-    assert "3 of 6 folds failed" in message and ": broken.cmsm is not a cmsm model" in message
+    assert "3 of 6 folds failed" in message and "unlabelled=texts.txt: " in message and "teacher" in message
     assert list(cv_runs(store, "mine")["status"]) == ["FAILED", "FINISHED"]
     assert find_rows(store, "sweep")[0]["status"] == "FAILED"
 
 
-def test_bad_data_in_any_cell_is_refused_before_any_work(run_cmsm, store):
-    Path("mine.yaml").write_text("data: [starter, absent.csv]")
-    assert "absent.csv" in run_cmsm("sweep", "mine.yaml", code=1).stderr
+@pytest.mark.parametrize(
+    "axis", ["data: [starter, absent]", "continue_from: [none, absent]", "method: [vader, absent:x]"]
+)
+def test_bad_input_in_any_cell_is_refused_before_any_work(run_cmsm, store, axis):
+    Path("mine.yaml").write_text(axis)
+    assert "absent" in run_cmsm("sweep", "mine.yaml", code=1).stderr
     assert not find_rows(store)
 
 

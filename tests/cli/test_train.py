@@ -14,7 +14,8 @@ QUICK = ("train", "--m", 4, "--max-iter", 3)
 def test_a_run_holds_settings_curves_metrics_and_artifacts(run_cmsm, store):
     printed = run_cmsm(*QUICK, "--method", "gradual", "--fold", 2, "--out", "new/m.cmsm", "--json")
     run = store.client.get_run(printed["run_id"])
-    assert (run.info.status, run.info.run_name) == ("FINISHED", "gradual m=4 max_iter=3 starter fold=2")
+    assert run.info.status == "FINISHED" and run.info.run_name.endswith("gradual m=4 max_iter=3 fold=2 starter")
+    assert f"test MAE {printed['test_mae']:.3f}" in run.data.tags["mlflow.note.content"]
     assert {"m": "4", "split": "phrases", "learning_rate": "0.1"}.items() <= run.data.params.items()
     assert run.inputs.dataset_inputs[0].dataset.digest == printed["data_digest"]
     assert {"test_spearman", "test_kendall", "test_constant_mae", "wall_seconds"} <= set(run.data.metrics)
@@ -25,7 +26,7 @@ def test_a_run_holds_settings_curves_metrics_and_artifacts(run_cmsm, store):
         assert [point.step for point in losses] == [0, 1, 2, 3]
         assert np.argmin([point.value for point in losses]) == run.data.metrics[f"iterations_{stage}"]
     with fetched(store, run.info.run_id, "") as folder:
-        assert {path.name for path in folder.iterdir()} == {"loss.png", "predictions.csv", "settings.yaml"}
+        assert {path.name for path in folder.iterdir()} == {"loss.png", "matrices", "predictions.csv", "settings.yaml"}
         predictions = pd.read_csv(folder / "predictions.csv", keep_default_na=False)
         again = run_cmsm("train", "--config", folder / "settings.yaml", "--json")
     assert again["test_mae"] == printed["test_mae"]

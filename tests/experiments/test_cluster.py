@@ -25,11 +25,11 @@ grids: [{method: [adaptive, gradual, bow-ridge]}, {lexicon: words.csv}, {continu
 def kill_after(monkeypatch, folds, process):
     real, recorded = cv.CrossValidation.record, []
 
-    def record(self, job, result):
-        recorded.append(job)
+    def record(self, *arguments):
+        recorded.append(arguments)
         if len(recorded) == folds:
             process.kill()
-        real(self, job, result)
+        real(self, *arguments)
 
     monkeypatch.setattr(cv.CrossValidation, "record", record)
 

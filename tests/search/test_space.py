@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cmsm.config import Settings, conf_folder
 from cmsm.errors import CmsmError
-from cmsm.search.space import FreshSampler, holds, read_space, resolve_space, size_of
+from cmsm.search.space import holds, propose, read_space, resolve_space, size_of
 
 
 def space_of(text, fixed=(), **defaults):
@@ -65,12 +65,11 @@ def test_a_factor_keeps_within_the_settings_limits(default, factor):
     assert 1 <= distribution.low <= default <= distribution.high <= Settings.rules()["m"].high
 
 
-def test_the_sampler_visits_every_point_once_though_its_seed_restarts():
+def test_the_sampler_visits_every_point_once_though_its_seed_stays():
     space = space_of("m: {low: 1, high: 12}\nloss: [huber, squared]\nstart: identity")
     study = optuna.create_study()
-    for number in range(24):
-        if number % 5 == 0:
-            study.sampler = FreshSampler(space, seed=0)
+    for _ in range(24):
+        study.enqueue_trial(propose(study.trials, space, seed=0))
         trial = study.ask(space)
         study.tell(trial, trial.params["m"])
     assert len({tuple(trial.params.values()) for trial in study.trials}) == 24

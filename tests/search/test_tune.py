@@ -16,7 +16,7 @@ from cmsm.config import Settings, read_yaml
 from cmsm.errors import CmsmError
 from cmsm.search import tune as search
 from cmsm.search.storage import study_storage
-from cmsm.search.study import new_plan
+from cmsm.search.plan import new_plan
 from cmsm.tracking.queries import fetched, find_rows
 from cmsm.tracking.store import open_store
 from cmsm.workers import open_workers
@@ -104,7 +104,8 @@ def test_labels_of_the_rows_set_aside_change_nothing_but_the_test_score(store):
     assert [each.intermediate_values for each in trials_of("s")] == [
         each.intermediate_values for each in trials_of("t")
     ]
-    np.testing.assert_array_equal(*(cmsm.load(f"runs:/{each.run_id}").blocks for each in (one, other)))
+    texts = [text for text, _ in ROWS]
+    np.testing.assert_array_equal(*(cmsm.load(f"runs:/{each.run_id}").score(texts) for each in (one, other)))
     assert other.metrics["test_mae"] > one.metrics["test_mae"] + 1
 
 
@@ -118,7 +119,7 @@ def test_a_diverged_trial_is_recorded_and_a_small_space_runs_out(store):
     assert tuned.best.learning_rate < 1
 
 
-@pytest.mark.parametrize("after", [2, 7])
+@pytest.mark.parametrize("after", [1, 6])
 def test_an_interrupted_study_resumes_by_name_alone(store, after):
     with pytest.raises(KeyboardInterrupt):
         tune(store, after, trials=6)
