@@ -81,46 +81,48 @@ def adverb_effect(table: AnyTable, adverb: str, min_count: int | None = None) ->
     pairs = read_table(table).pairs(min_count)
     number = find_word(pd.Index(pairs.adverbs, dtype=object), adverb, "an adverb")
     rows = np.flatnonzero((pairs.adverb == number) & (pairs.frequent | (min_count is None)))
-    if counts := pairs.known_counts:
-        rows = rows[(counts.adjectives[pairs.adjective[rows]] - counts.pairs[rows]).sum(axis=1) >= FEWEST_ELSEWHERE]
     generator = np.random.default_rng(0)
-    pools = _pools(pairs, rows, generator)
+    pools = _counted_pools(pairs, rows, generator) if pairs.known_counts else _stored_pools(pairs, rows)
     factors = _factors(pools.sum(axis=0), pairs.categories)
     if np.isnan(factors[0]):
         often = f" {min_count:,} times or more" if min_count else ""
         raise CmsmError(f"The table never has {adverb!r}{often} before a positive or negative adjective that it knows.")
-    draws = (generator.integers(len(rows), size=len(rows)) for _ in range(RESAMPLES))
+    draws = (generator.integers(len(pools), size=len(pools)) for _ in range(RESAMPLES))
     resampled = pd.DataFrame([_factors(pools[drawn].sum(axis=0), pairs.categories) for drawn in draws])
     on_side = pools[:, 0].any(axis=2)
     enough = np.array([on_side.any(axis=1).sum(), *on_side.sum(axis=0)]) >= FEWEST_FOR_INTERVAL
     enough &= resampled.isna().mean().to_numpy() < INTERVAL[0]  # else their distance elsewhere may well be 0
     lows, highs = np.where(enough, resampled.quantile(list(INTERVAL)), np.nan).tolist()
     overall, positive, negative = map(Factor, factors.tolist(), lows, highs)
-    return AdverbEffect(pairs.adverbs[number], overall, positive, negative, len(rows))
+    return AdverbEffect(pairs.adverbs[number], overall, positive, negative, len(pools))
 
 
-def _pools(pairs: Pairs, rows: Array, generator: np.random.Generator) -> Array:
+def _pools(after: Array, elsewhere: Array, polarity: Array) -> Array:
     """What each pair adds to four profiles: [after the adverb, elsewhere] by [positive, negative]."""
-    categories = centred(pairs.categories)
+    sides = np.stack([polarity, -polarity], axis=1).round(9).clip(min=0)  # a neutral adjective shows nothing
+    return np.einsum("pwc,ps->pwsc", np.stack([after, elsewhere], axis=1), sides)
 
-    def pooled(after: Array, elsewhere: Array, polarity: Array) -> Array:
-        sides = np.stack([polarity.clip(min=0), -polarity.clip(max=0)], axis=1)  # a neutral adjective shows nothing
-        return np.einsum("pwc,ps->pwsc", np.stack([after, elsewhere], axis=1), sides)
 
-    if (counts := pairs.known_counts) is None:
-        arguments = pairs.adjective_profiles[pairs.adjective[rows]]
-        return pooled(pairs.observed[rows], arguments, (arguments @ categories).round(9))
-    after, totals = counts.pairs[rows], counts.totals
-    rest, sizes = counts.adjectives[pairs.adjective[rows]] - after, after.sum(axis=1)
+def _stored_pools(pairs: Pairs, rows: Array) -> Array:
+    arguments = pairs.adjective_profiles[pairs.adjective[rows]]
+    return _pools(pairs.observed[rows], arguments, arguments @ centred(pairs.categories))
+
+
+def _counted_pools(pairs: Pairs, rows: Array, generator: np.random.Generator) -> Array:
+    counts, totals = pairs.counts, pairs.counts.totals
+    rest = counts.adjectives[pairs.adjective[rows]] - counts.pairs[rows]
+    usable = rest.sum(axis=1) >= FEWEST_ELSEWHERE
+    after, rest = counts.pairs[rows[usable]], rest[usable]
+    sizes = after.sum(axis=1)
     # One half of an adjective's other occurrences tells its side, and the other half measures it, and then the reverse.
     # With the same counts for both, chance would push rare adjectives outwards, and any adverb would seem to weaken.
     half = np.array([generator.multivariate_hypergeometric(row, row.sum() // 2) for row in rest]).reshape(rest.shape)
     weights = sizes / (1 + sizes / MOST_OCCURRENCES)
     first, second = (
-        pooled(
+        _pools(
             normalise(after) / totals,
             normalise(measuring) / totals,
-            weights * (smoothed_profile(telling, totals) @ categories).round(9),
+            weights * (smoothed_profile(telling, totals) @ centred(pairs.categories)),
         )
         for telling, measuring in ((half, rest - half), (rest - half, half))
     )

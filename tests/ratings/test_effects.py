@@ -3,6 +3,7 @@ import pytest
 
 from cmsm import ratings
 from cmsm.errors import CmsmError
+from cmsm.ratings.effects import AdverbEffect, Factor
 
 TOTALS = np.array([1, 1, 2, 3, 5]) * 100_000
 
@@ -32,8 +33,12 @@ def test_rare_pairs_and_uneven_categories_bring_no_bias(bigram_frame):
     assert 0.8 < found.overall.low < 1 < found.overall.high < 1.2
 
 
-def test_an_adverb_that_does_nothing_is_in_doubt(scaling):
-    assert "not beyond doubt" in str(ratings.adverb_effect(scaling, "quite"))
+def test_an_interval_around_one_leaves_the_effect_in_doubt():
+    unsure = Factor(0.9, 0.7, 1.1)
+    assert str(AdverbEffect("quite", unsure, unsure, unsure, 20)) == (
+        '"quite" weakens adjectives, though not beyond doubt: it multiplies their distance from neutral by 0.90 '
+        "(95% interval 0.70 to 1.10), judged from 20 adjectives."
+    )
 
 
 def test_sides_that_differ_are_named_apart(bigram_frame):
