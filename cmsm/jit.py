@@ -7,6 +7,7 @@ kernel can run as it is written until enough work has come its way.
 import os
 import re
 import threading
+import time
 import types
 import zlib
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 
 PLAIN_SECONDS = 0.1  # how long a kernel may run uncompiled, over all calls
 
+_STARTED = time.time()
 _ROOT = Path(__file__).parents[1]
 _IMPORT = r"^(?:from |import |extend_numba_with\(\")(cmsm[\w.]*)(?: import (\([^)]*|.*))?"
 
@@ -32,7 +34,7 @@ _thread_limit: int | None = None
 
 
 def helper(function: Function) -> Function:
-    """Let kernels call this function. It is inlined, and cannot allocate arrays."""
+    """Let kernels call this function. It is inlined, cannot allocate arrays, and has no default arguments."""
     _helpers.append(function)
     return function
 
@@ -70,47 +72,40 @@ kernel = Kernel
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
-    import numba
-    from numba.extending import register_jitable
+    from cmsm import compiler
 
     while _extensions:
         import_module(_extensions.pop())
     while _helpers:
-        # Without the runtime, arrays are not reference-counted, which would cost more than a small product.
-        register_jitable(_nrt=False, forceinline=True, error_model="numpy")(_helpers.pop())
-    # numba's cache notices changes to the kernel's own file alone, not to those of its helpers.
+        compiler.register_helper(_helpers.pop())
+    # numba's cache notices changes to the kernel's own file alone, not to those of its helpers and constants.
+    files = source_files(function.__module__)
+    digest = zlib.crc32(b"".join(file.read_bytes() for file in files))
     stamped = types.FunctionType(function.__code__, function.__globals__)
-    stamped.__qualname__ = f"{function.__name__}_{source_digest(function.__module__)}"
-    try:
-        return numba.njit(stamped, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # no folder to cache in
-        return numba.njit(stamped, nogil=True, error_model="numpy")
+    stamped.__qualname__ = f"{function.__name__}_{digest:08x}"
+    # After an edit under a running program, the files no longer say what is being compiled.
+    edited = any(_STARTED < file.stat().st_mtime <= time.time() for file in files)
+    return compiler.compile_kernel(stamped, cached=not edited)
 
 
-def source_digest(module: str) -> str:
-    """Of the module's source, and that of every module of ours that it imports, directly or not."""
-    sources: dict[str, bytes] = {}
-    waiting = [module]
+def source_files(module: str) -> list[Path]:
+    """The files of the compiler, the module, and every module of ours that those import at their top, at any depth."""
+    files: set[Path] = set()
+    waiting = [module, "cmsm.compiler"]
     while waiting:
-        name = waiting.pop()
-        if name not in sources:
-            sources[name], imported = _read_module(name)
-            waiting += imported
-    return f"{zlib.crc32(b''.join(source for _, source in sorted(sources.items()))):08x}"
+        path = _ROOT.joinpath(*waiting.pop().split("."))
+        for file in {path.with_suffix(".py"), path / "__init__.py"} - files:
+            if file.is_file():
+                files.add(file)
+                waiting += _imports(file)
+    return sorted(files)
 
 
 @cache
-def _read_module(name: str) -> tuple[bytes, list[str]]:
-    """The source, and the names that may be modules that it needs. A name that is no module has neither."""
-    path = _ROOT.joinpath(*name.split("."))
-    for file in (path.with_suffix(".py"), path / "__init__.py"):
-        if file.is_file():
-            source = file.read_bytes()
-            imported = []
-            for origin, names in re.findall(_IMPORT, source.decode(), re.MULTILINE):
-                imported += [origin, *(f"{origin}.{member}" for member in re.findall(r"\w+", names))]
-            return source, imported
-    return b"", []
+def _imports(file: Path) -> set[str]:
+    """Names that may be modules, since `from a import b` does not say what b is."""
+    found = re.findall(_IMPORT, file.read_text("utf-8"), re.MULTILINE)
+    return {f"{origin}.{name}".rstrip(".") for origin, names in found for name in ["", *re.findall(r"\w+", names)]}
 
 
 def thread_count() -> int:

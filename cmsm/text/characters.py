@@ -8,6 +8,7 @@ from functools import cache
 # Scripts written without spaces (Thai, Lao, Myanmar, Khmer, kana, Han), where each character is a token.
 _UNSPACED = ((0x0E00, 0x0EFF), (0x1000, 0x109F), (0x1780, 0x17FF), (0x3040, 0x9FFF), (0x20000, 0x3FFFF))
 _SKIN_TONES = "\U0001f3fb\U0001f3fc\U0001f3fd\U0001f3fe\U0001f3ff"
+_KANA = "\u3040"  # from here on, a mark that belongs to a character composes with it
 _TATWEEL = "\u0640"
 _TWINS = {
     **dict.fromkeys("’‘‛ʼʹ′", "'"),
@@ -86,7 +87,7 @@ def _is_unspaced(character: str) -> bool:
 
 def attaches(character: str) -> bool:
     """Whether it is a mark that joins the token before it, in a script where each character is a token."""
-    return unicodedata.category(character)[0] == "M" and _is_unspaced(character)
+    return unicodedata.category(character)[0] == "M" and _is_unspaced(character) and character < _KANA
 
 
 def is_ordered(character: str) -> bool:

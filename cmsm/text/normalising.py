@@ -98,7 +98,7 @@ def normalise(raw: bytes) -> bytes:
     if raw.isascii() and _AMPERSAND not in raw and _BACKSLASH not in raw:
         return raw
     known, room = _sequences, 2 * len(raw) + _PADDED
-    missing = np.empty((len(raw), 2), np.int32 if len(raw) < 2**31 else np.int64)
+    missing = np.empty((len(raw), 2), np.int64)
     while True:
         folded = np.empty(room, np.uint8)
         run = _normalise.sized(len(raw) * _PLAIN_SECONDS_PER_BYTE)
@@ -114,6 +114,10 @@ def normalise(raw: bytes) -> bytes:
             if known.count > _SEQUENCES_KEPT:
                 known.forget()
             return folded[:end].tobytes()
+
+
+def warm_up() -> None:
+    _normalise.compiled()
 
 
 @helper

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import helper, kernel
+from cmsm.text import normalising
 from cmsm.text.addresses import ADDRESS_KEYS, JOINS_NAMES, read_address
 from cmsm.text.batches import Batch
 from cmsm.text.bytewise import WINDOW, Bytes, Integers, byte_at, put_chunk, trailing_zeros
@@ -32,7 +33,7 @@ def scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, 
     `text` is a packed batch. `keys` and `spelling_ends` need a place for each of its bytes, `spelling` two, and
     `text_ends` exactly one for each text.
     """
-    at = count = end = texts = text_start = searched = letters = len(text) * 0
+    at = count = end = texts = text_start = searched = letters = 0
     window = -WINDOW
     while texts < len(text_ends):
         # Most tokens are plain letters and then a space, and are read without a branch for each byte.
@@ -96,7 +97,13 @@ def scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, 
     return count
 
 
-_scan = kernel(scan)
+@kernel
+def _scan(text: bytes, texts: int) -> tuple[Integers, Bytes, Integers, Integers]:
+    keys, bounds = np.empty(len(text), np.int64), np.empty(len(text), np.int64)
+    spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(texts, np.int64)
+    bounds[0] = 0
+    count = scan(text, keys, spelling, bounds[1:], text_ends)
+    return keys[:count], spelling[: bounds[count]], bounds, text_ends
 
 
 class Scanned(NamedTuple):
@@ -110,8 +117,11 @@ class Scanned(NamedTuple):
 
 def scan_batch(batch: Batch) -> Scanned:
     text = batch.pack()
-    size = len(text)
-    keys, bounds, text_ends = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(batch.size, np.int64)
-    spelling, bounds[0] = np.empty(2 * size, np.uint8), 0
-    count = _scan.sized(size * PLAIN_SECONDS_PER_BYTE)(text, keys, spelling, bounds[1:], text_ends)
-    return Scanned(keys[:count], spelling[: bounds[count]], bounds, text_ends)
+    return Scanned._make(_scan.sized(len(text) * PLAIN_SECONDS_PER_BYTE)(text, batch.size))
+
+
+def warm_up() -> None:
+    """Compile now, so that no later text waits."""
+    _scan.compiled()
+    normalising.warm_up()
+    scan_batch(Batch(["é"], 0, 1))
