@@ -16,9 +16,9 @@ def environment() -> dict[str, str]:
     return {**kept, "PATH": path, "MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}
 
 
-def run(command: list[str], folder: Path) -> float:
-    """Seconds from its start to its end."""
-    variables, started = environment(), time.perf_counter()
+def run(command: list[str], folder: Path, **chosen: str) -> float:
+    """Seconds from its start to its end. `chosen` are further environment variables."""
+    variables, started = environment() | chosen, time.perf_counter()
     finished = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True)
     if finished.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{finished.stderr}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,13 +36,19 @@ class Tokens:
 
     def take(self, rows: ArrayLike) -> "Tokens":
         """Some of the texts. `words` stays whole, so it is no vocabulary: use the ids that occur."""
-        ids, offsets = take_runs(
-            self.ids, self.offsets, np.arange(len(self))[np.asarray(rows) if np.size(rows) else []]
-        )
-        return replace(self, ids=ids, offsets=offsets)
+        places = np.arange(len(self))[np.asarray(rows) if np.size(rows) else []]
+        ids, offsets = take_runs(self.ids, self.offsets, places)
+        taken = replace(self, ids=ids, offsets=offsets)
+        if "_keys" in vars(self):
+            vars(taken)["_keys"] = self._keys[places]
+        return taken
 
     def keys(self) -> NDArray[np.uint64]:
         """A hash of each text's token sequence, the same in every process and data set."""
+        return self._keys.copy()
+
+    @cached_property
+    def _keys(self) -> NDArray[np.uint64]:
         hashes = np.empty(len(self), np.uint64)
         with np.errstate(over="ignore"):
             _hash_texts.sized(len(self.ids) * 2e-6)(self.word_keys.view(np.uint64), self.ids, self.offsets, hashes)
@@ -112,9 +118,19 @@ def index_keys(keys: Integers, room: int = 0) -> Integers:
 
 def take_runs(values: Integers, offsets: Integers, rows: Integers) -> tuple[Integers, Integers]:
     """Rows of a ragged array, as values and offsets."""
-    lengths = offsets[rows + 1] - offsets[rows]
-    new_offsets = np.concatenate([[0], np.cumsum(lengths)])
-    return values[np.repeat(offsets[rows] - new_offsets[:-1], lengths) + np.arange(new_offsets[-1])], new_offsets
+    starts = offsets[rows]
+    new_offsets = np.concatenate([[0], np.cumsum(offsets[rows + 1] - starts)])
+    taken = np.empty(new_offsets[-1], values.dtype)
+    _copy_runs.sized(len(taken) * 5e-7)(values, starts, taken, new_offsets)
+    return taken, new_offsets
+
+
+@kernel
+def _copy_runs(values: Integers, starts: Integers, taken: Integers, offsets: Integers) -> None:
+    for row in range(len(starts)):
+        shift = starts[row] - offsets[row]
+        for at in range(offsets[row], offsets[row + 1]):
+            taken[np.uint64(at)] = values[np.uint64(at + shift)]
 
 
 @kernel

@@ -197,3 +197,10 @@ def test_ids_hold_across_batches(threads):
     assert [" ".join(words) for words in read.lists()] == texts
     assert read.words == ["w0", "good", *(f"w{row}" for row in range(1, len(texts)))]
     assert read.take([4000, 1]).lists() == [["w4000", "w2000", "good"], ["w1", "w0", "good"]]
+
+
+def test_taken_texts_keep_their_keys():
+    texts, rows = ["a b", "", "c a", "d"], [3, 1, 2, 2]
+    read = tokenise(texts)
+    before, _, after = read.take(rows).keys(), read.keys().sort(), read.take(rows).keys()
+    assert before.tolist() == after.tolist() == tokenise([texts[row] for row in rows]).keys().tolist()
