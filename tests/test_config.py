@@ -54,3 +54,24 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
         scratch.write_text("half")
         Path("/dev/full").write_text("more")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.txt", "old")]
+
+
+def test_a_method_file_adjusts_the_method_that_it_names():
+    Path("conf").mkdir()
+    Path("conf/small.yaml").write_text("method: gradual\nm: 3")
+    Path("conf/seeded.yaml").write_text("method: small.yaml\nseed: 2")
+    assert Settings.for_method(method="conf/seeded.yaml") == Settings.for_method(method="gradual", m=3, seed=2)
+    Path("plain.yaml").write_text("m: 3")
+    assert Settings.for_method(method="plain.yaml") == Settings(method="plain.yaml", m=3)
+
+
+@pytest.mark.parametrize("name", ["bow-ridge", "gradual", "svr"])
+def test_a_preset_by_path_is_that_method(name):
+    assert Settings.for_method(method=conf_folder("methods") / f"{name}.yaml") == Settings.for_method(method=name)
+
+
+@pytest.mark.parametrize(("named", "message"), [("mine.yaml", "names itself"), ("gradul", "Did you mean 'gradual'")])
+def test_a_method_file_that_names_no_method_is_refused(named, message):
+    Path("mine.yaml").write_text(f"method: {named}")
+    with pytest.raises(CmsmError, match=rf"mine\.yaml.*{message}"):
+        Settings.for_method(method="mine.yaml")

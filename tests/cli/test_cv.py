@@ -1,7 +1,11 @@
 import shutil
+import sys
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import cmsm
@@ -44,6 +48,10 @@ def test_the_parent_holds_means_and_spreads_of_its_children(run_cmsm, store, tmp
     assert len(read_results(store, runs, "curves").groupby(["repeat", "fold"])) == 6
     assert chosen_settings(runs.iloc[0])[1].max_iter == 2
     assert not list(tmp_path.rglob("*.cmsm"))
+    page = store.client.get_run(printed["run_id"]).data.tags["mlflow.note.content"]
+    assert page.startswith("On 6 folds of starter, adaptive m=2") and f"test MAE {printed['test_mae']:.3f} ±" in page
+    with fetched(store, printed["run_id"], "folds.csv") as path:
+        assert pd.read_csv(path)["test_mae"].mean() == pytest.approx(printed["test_mae"], abs=1e-4)
 
 
 def test_a_fold_is_the_same_as_a_training_run_and_keeps_its_model_if_asked(run_cmsm, store):
@@ -112,3 +120,64 @@ def test_two_workers_give_the_result_of_one_and_pass_on_errors_in_the_data(run_c
         means.append(run_cmsm(*QUICK, "--jobs", count, "--json")["test_mae"])
     assert means[0] == means[1]
     assert "no file or folder 'absent.csv'" in run_cmsm(*QUICK, "--jobs", 2, "--data", "absent.csv", code=1).stderr
+
+
+OWN_MODEL = """
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+
+model = make_pipeline(CountVectorizer(), Ridge(alpha={}))
+"""
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.ci)])
+def test_an_own_estimator_runs_on_the_same_folds_until_its_file_changes(run_cmsm, store, monkeypatch, jobs):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(alpha):
+        Path("own_ridge.py").write_text(OWN_MODEL.format(alpha))
+        try:
+            return run_cmsm(*QUICK, "--method", "own_ridge:model", "--jobs", jobs, "--json")
+        finally:
+            del sys.modules["own_ridge"]
+
+    first, again, edited = run(1), run(1), run(1000)
+    assert [each["folds_reused"] for each in (first, again, edited)] == [0, 3, 0]
+    assert first["test_mae"] < edited["test_mae"]
+    assert first["folds_digest"] == run_cmsm(*QUICK, "--method", "constant", "--json")["folds_digest"]
+
+
+def test_a_model_uri_travels_to_the_folds_as_its_model(run_cmsm, store):
+    uri = run_cmsm("train", *QUICK[1:-2], "--out", "earlier.cmsm", "--json")["model"]
+    by_uri, by_file = (run_cmsm(*QUICK, "--continue-from", source, "--json") for source in (uri, "earlier.cmsm"))
+    assert (by_uri["continue_from"], by_uri["outside_resources"]) == (uri, "continue_from")
+    assert (by_uri["test_mae"], by_uri["test_mae_folds"]) == (by_file["test_mae"], 1)
+
+
+def test_an_artifact_server_that_fails_while_resuming_costs_no_fold(run_cmsm, store, monkeypatch):
+    calls = break_fold(monkeypatch, 3, KeyboardInterrupt())
+    run_cmsm(*QUICK, code=130)
+
+    class Unavailable(SimpleHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(503)
+
+    with HTTPServer(("127.0.0.1", 0), Unavailable) as server, monkeypatch.context() as patch:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        files = store.artifacts_at(f"http://127.0.0.1:{server.server_port}/api/2.0/mlflow-artifacts/artifacts/0")
+        patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        patch.setattr(type(store), "artifacts_at", lambda *_: files)
+        assert "fold.json" in run_cmsm(*QUICK, code=1).stderr
+        server.shutdown()
+    assert (run_cmsm(*QUICK, "--json")["folds_reused"], len(calls)) == (2, 4)
+
+
+def test_the_code_digest_covers_every_file_of_the_package(monkeypatch):
+    monkeypatch.setattr(cmsm, "__file__", str(Path("copy/__init__.py").absolute()))
+    Path("copy/new").mkdir(parents=True)
+    digests = set()
+    for name, content in [("new/module.py", "1"), ("new/module.py", "2"), ("ready.cmsm", "1"), ("ready.cmsm", "2")]:
+        Path("copy", name).write_text(content)
+        digests.add(inputs.code_digest.__wrapped__())
+    assert len(digests) == 4

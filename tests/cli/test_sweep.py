@@ -1,10 +1,12 @@
+import shlex
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
+from cmsm.experiments import jobs
 from cmsm.experiments.results import cv_runs, read_results
-from cmsm.tracking.queries import find_rows, find_runs
+from cmsm.tracking.queries import fetched, find_rows, find_runs
 from cmsm.tracking.store import open_store
 
 GRID = "{method: [gradual-identity, constant], m: [2, 3], max_iter: 2, folds: 3, probes: [good, not good]}"
@@ -27,6 +29,35 @@ def test_a_sweep_shares_folds_and_grows_without_redoing_cells(run_cmsm, store):
     Path("mine.yaml").write_text(GRID)
     run_cmsm("sweep", "mine.yaml")
     assert (len(cv_runs(store, "mine")), len(find_runs(store, "fold")), len(find_runs(store, "sweep"))) == (3, 12, 2)
+
+
+def test_a_sweep_states_marks_and_plots_its_winner(run_cmsm, store):
+    for grid in ("{method: constant, folds: 3}", GRID):  # the constant wins the first
+        Path("mine.yaml").write_text(grid.replace("folds: 3}", "folds: 3, probes: [good, not good]}"))
+        run_cmsm("sweep", "mine.yaml", "--jobs", 1)
+    cells, sweep = cv_runs(store, "mine"), find_rows(store, "sweep")[0]
+    best = cells.loc[cells["validation_mae"].idxmin()]
+    assert list(cells["run_id"][cells["name"].str.startswith("[best] ")]) == [best["run_id"]]
+    shared = ["method", "m", "data_name", "test_mae", "test_pearson", "validation_mae"]
+    assert [sweep[name] for name in shared] == list(best[shared])
+    page = store.client.get_run(sweep["run_id"]).data.tags["mlflow.note.content"]
+    assert f"the best of 3 cells is gradual-identity m={best['m']:.0f}" in page
+    with fetched(store, sweep["run_id"], "") as folder:
+        assert pd.read_csv(folder / "summary.csv")["best"].sum() == 1 and (folder / "summary.png").exists()
+
+
+def test_a_stopped_sweep_gives_the_command_that_resumes_it(run_cmsm, store, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    Path("my grid.yaml").write_text("m: [2, 3]")
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "run_fold", interrupt)
+        flags = "--folds 3 --no-word-scores --method constant --split rows --jobs 1".split()
+        message = run_cmsm("sweep", "my grid.yaml", *flags, code=130).stderr
+    (stopped,) = find_rows(store, "sweep")
+    assert stopped["command"] in message
+    assert run_cmsm(*shlex.split(stopped["command"])[1:], "--jobs", 1, "--json")["run_id"] == stopped["run_id"]
 
 
 def test_a_failing_cell_is_named_and_the_others_finish(run_cmsm, store):

@@ -1,4 +1,5 @@
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,9 @@ import pandas as pd
 import pytest
 
 import cmsm
+from cmsm.config import DataSettings
+from cmsm.data.sources import load_dataset
+from cmsm.experiments import train
 from cmsm.tracking.queries import fetched, find_rows
 
 QUICK = ("train", "--m", 4, "--max-iter", 3)
@@ -40,7 +44,21 @@ def test_the_summary_of_a_demo_that_diverges(run_cmsm, store):
     assert "Pearson r" in result.stdout and "not good" in result.stdout
     for words in ("demo", "-P m=200 -P data=scl-opp -P method=gradual", "cmsm ui", "diverged", "learning_rate"):
         assert words in result.stderr
-    assert "diverged" in find_rows(store)[0]
+    assert "diverged" in find_rows(store)[0] and find_rows(store)[0]["name"].startswith("[diverged] ")
+
+
+def test_a_final_fit_that_diverges_says_so(run_cmsm, store, monkeypatch):
+    def refit(fitted, rows, real=train.refit):
+        return real(replace(fitted, settings=replace(fitted.settings, learning_rate=1e6)), rows)
+
+    monkeypatch.setattr(train, "refit", refit)
+    assert "Warning: In the final fit" in run_cmsm(*QUICK, "--method", "gradual-identity", "--final-fit").stderr
+    assert find_rows(store)[0]["mark"] == "diverged"
+
+
+@pytest.mark.parametrize("flag", ["--score-column", "--data"])
+def test_two_columns_or_files_are_refused(run_cmsm, flag):
+    assert f"{flag} is given twice: a and b" in run_cmsm("train", flag, "a", flag, "b", code=2).stderr
 
 
 def test_arguments_as_mlflow_run_passes_them(run_cmsm, tracking_uri, tmp_path):
@@ -61,8 +79,8 @@ def test_a_final_fit_learns_all_rows_and_reports_the_metrics_from_before(run_cms
     plain = run_cmsm(*QUICK, "--out", "fold.cmsm", "--json")
     final = run_cmsm(*QUICK, "--out", "all.cmsm", "--final-fit", "--json")
     assert (final["test_mae"], final["test_pearson"]) == (plain["test_mae"], plain["test_pearson"])
-    gained = np.setdiff1d(cmsm.load("all.cmsm").trained_on, cmsm.load("fold.cmsm").trained_on)
-    assert len(gained) > plain["test_rows"]
+    keys = load_dataset(DataSettings()).tokens.keys()
+    assert cmsm.load("all.cmsm").seen(keys)[0].all() and not cmsm.load("fold.cmsm").seen(keys)[0].all()
     continued = run_cmsm(*QUICK, "--continue-from", "all.cmsm", "--json")
     assert (continued["test_mae"], continued["test_rows"], continued["validation_rows"]) == (None, 0, 0)
 
@@ -93,6 +111,7 @@ def test_a_rival_is_a_run_without_a_model(run_cmsm, store):
         ("--out mlflow.db", "overwrite the tracking store"),
         ("--out models/", "is a folder"),
         ("--method constant --out x", "no model file"),
+        ("--method absent:model", "no module 'absent'"),
         ("--fold 10", "fold must be at most 9"),
     ],
 )

@@ -8,6 +8,7 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
+from cmsm.experiments import inputs
 from cmsm.experiments.fold import run_fold
 from cmsm.training.fit import refit
 
@@ -24,7 +25,7 @@ def fold(dataset):
 
 
 def quick(**chosen):
-    return Settings.for_method(**{"m": 4, "max_iter": 3, **chosen})
+    return Settings.for_method(**{"m": 4, "max_iter": 3, "continue_from": "none", **chosen})
 
 
 def with_other_test_labels(dataset, fold):
@@ -88,15 +89,15 @@ def test_a_final_fit_leaves_the_measured_model_alone(dataset, fold):
     result = run_fold(quick(), dataset, fold)
     final = refit(result.fit, with_other_test_labels(dataset, fold)).model
     tokens = dataset.take(fold.test).tokens
-    np.testing.assert_array_equal(result.model.score_tokens(tokens), result.predicted)
-    assert not np.array_equal(final.score_tokens(tokens), result.predicted)
+    np.testing.assert_array_equal(result.model.details(tokens).scores, result.predicted)
+    assert not np.array_equal(final.details(tokens).scores, result.predicted)
 
 
 def test_withheld_rows_leave_other_data_sets_too(dataset, fold):
     withheld, smaller = fold.train[:50], replace(fold, train=fold.train[50:])
     model = run_fold(quick(), dataset, smaller, [dataset], withheld=withheld).model
     keys = dataset.tokens.keys()
-    assert not np.isin(np.setdiff1d(keys[withheld], keys[smaller.train]), model.trained_on).any()
+    assert not model.seen(np.setdiff1d(keys[withheld], keys[smaller.train]))[0].any()
 
 
 def test_rows_that_an_earlier_model_saw_do_not_count(dataset, fold):
@@ -106,3 +107,15 @@ def test_rows_that_an_earlier_model_saw_do_not_count(dataset, fold):
     np.testing.assert_array_equal(result.test_rows, np.intersect1d(fold.test, other.test))
     assert result.metrics["validation_rows"] == len(np.setdiff1d(fold.validation, other.train))
     assert result.metrics["excluded_rows"] > 0
+
+
+def test_rows_that_the_ready_model_saw_do_not_test_but_the_run_stays_comparable(dataset, fold, monkeypatch):
+    other = make_fold(dataset, DataSettings(split="rows", split_seed=1, folds=3))
+    ready, plain = (run_fold(quick(), dataset, each) for each in (other, fold))
+    ready, load = ready.model, inputs.load_resources
+    monkeypatch.setattr(inputs, "load_resources", lambda *arguments: replace(load(*arguments), earlier=ready))
+    monkeypatch.setattr("cmsm.resources.load", lambda source: ready)
+    result = run_fold(quick(continue_from="english"), dataset, fold)
+    np.testing.assert_array_equal(result.test_rows, np.intersect1d(fold.test, other.test))
+    assert result.metrics["validation_rows"] == len(fold.validation)
+    assert result.tags == plain.tags | {"outside_resources": "continue_from=english"}

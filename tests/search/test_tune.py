@@ -14,6 +14,7 @@ from sqlalchemy import make_url
 import cmsm
 from cmsm.config import Settings, read_yaml
 from cmsm.errors import CmsmError
+from cmsm.search import folds, plan
 from cmsm.search import tune as search
 from cmsm.search.storage import study_storage
 from cmsm.search.plan import new_plan
@@ -24,6 +25,7 @@ from cmsm.workers import open_workers
 WORDS = {f"word{letter}": score for letter, score in zip("abcdefghijkl", np.linspace(-0.8, 0.8, 12), strict=True)}
 MODIFIERS = {"": 1, "very": 1.2, "not": -0.6, "quite": 0.8, "so": 1.1, "never": -0.8}
 ROWS = [(f"{before} {word}".strip(), WORDS[word] * MODIFIERS[before]) for word, before in product(WORDS, MODIFIERS)]
+PAGE = "mlflow.note.content"
 SMALL = {"data": "moods.tsv", "folds": 4, "max_iter": 8, "m": 4, "study": "s"}
 
 
@@ -87,8 +89,13 @@ def test_a_search_starts_from_the_defaults_prunes_and_refits(store, run_cmsm):
     errors = cmsm.load(f"runs:/{tuned.run_id}").score(texts) - scores
     assert tuned.metrics["test_mae"] == pytest.approx(np.abs(errors).mean(), abs=1e-4)
 
+    marks = {"complete": "trial", "pruned": "[pruned] trial"}
+    for number, row in children.items():
+        assert row["name"].startswith("[best] trial" if number == tuned.best_trial else marks[row["outcome"]])
+    assert f"test MAE {tuned.metrics['test_mae']:.3f}" in store.client.get_run(tuned.run_id).data.tags[PAGE]
+
     files = {entry.path for entry in store.client.list_artifacts(tuned.run_id)}
-    assert {"best.yaml", "history.png", "importance.png", "trials.csv"} <= files
+    assert {"best.yaml", "history.png", "importance.png", "trials.csv", "matrices"} <= files
     with fetched(store, tuned.run_id, "best.yaml") as path:
         assert Settings.for_method(**read_yaml(path)) == tuned.best
     for command in (["train"], ["cv", "--jobs", "1", "--folds", "3"]):
@@ -134,6 +141,47 @@ def test_an_interrupted_study_resumes_by_name_alone(store, after):
     assert_whole(store, 6)
     assert trials_of()[lost.number].params == lost.params
     assert tune(store, 0, {"study": "s"}) == tuned  # nothing is fitted or tested again
+
+
+def test_trials_of_other_code_are_kept_but_do_not_count(store, monkeypatch):
+    with monkeypatch.context() as patch:  # code whose errors are too good to beat
+        patch.setattr(plan, "code_digest", lambda: "earlier")
+        patch.setattr("cmsm.experiments.metrics.mean_error", lambda *_, falling=count(1): 1e-3 / next(falling))
+        old = tune(store, trials=3)
+    before = trials_of()
+    new = tune(store, given={"study": "s"}, trials=6)
+    after = trials_of()
+    assert after[:3] == before and len(after) == new.metrics["trials"] == 6 and new.metrics["trials_stale"] == 3
+    assert [after[3].params, after[4].params] == [before[0].params, before[old.best_trial].params]
+    assert new.best_trial >= 3 and new.metrics["validation_mae"] > 1e-3
+    parents = [row["parent_id"] for row in find_rows(store, "trial")]
+    assert (parents.count(old.run_id), parents.count(new.run_id)) == (3, 3)
+    assert tune(store, 0, {"study": "s"}) == new
+
+
+def test_each_logged_model_keeps_its_own_figures(store):
+    Path("longer.yaml").write_text("max_iter: [30]")
+    Path("short.yaml").write_text("max_iter: 1")
+    given = {**SMALL, "max_iter": None, "method": "short.yaml", "space": "longer.yaml", "continue_from": "none"}
+    first, second = (tune(store, given=given, trials=trials) for trials in (1, 2))
+    assert (first.run_id, second.best_trial) == (second.run_id, 1)
+    models = [
+        store.client.get_logged_model(out.model_id) for out in store.client.get_run(first.run_id).outputs.model_outputs
+    ]
+    logged = {model.params["max_iter"]: {m.key: m.value for m in model.metrics}["test_mae"] for model in models}
+    assert logged == {"1": first.metrics["test_mae"], "30": second.metrics["test_mae"]}
+    assert [row["trial"] for row in find_rows(store, "trial", {"mark": "best"})] == ["1"]
+
+
+def test_too_few_trials_are_called_so(store, capsys):
+    tuned = tune(store, timeout=0)
+    assert "after 1 trial, which is too few" in capsys.readouterr().err
+    assert "cmsm tune --study s --trials 50" in store.client.get_run(tuned.run_id).data.tags[PAGE]
+
+
+def test_only_as_many_folds_judge_as_are_needed_unless_folds_is_given(monkeypatch):
+    monkeypatch.setattr(folds, "JUDGING_ROWS", 15)
+    assert [len(new_plan({"data": "moods.tsv", **more}, "default")[1].folds) for more in ({}, {"folds": 10})] == [3, 10]
 
 
 def test_resuming_refuses_whatever_would_mix_unlike_trials(store):
