@@ -60,7 +60,11 @@ def run_label(settings: Mapping[str, Any], also: Iterable[str] = (), with_m: boo
     if not with_m or names_a_file(read.get("continue_from")):  # an earlier model decides it
         m = None
     changes = setting_words({"m": m, **_departures({**read, "also": tuple(also or ())}, _preset(method))})
-    return " ".join([PurePath(method).stem if is_yaml(method) else method, *changes])
+    return " ".join([method_name(method), *changes])
+
+
+def method_name(method: str) -> str:
+    return PurePath(method).stem if is_yaml(method) else method
 
 
 def setting_words(settings: Mapping[str, Any]) -> list[str]:

@@ -111,7 +111,7 @@ def summary_notes(results: Sequence[FoldResult]) -> dict[str, str]:
     alike: dict[str, dict[str, list[str]]] = {}
     for each in results:
         for name, note in each.notes.items():
-            alike.setdefault(name, {}).setdefault(re.sub(r"-?\d[\d.,]*(e[+-]?\d+)?", "", note), []).append(note)
+            alike.setdefault(name, {}).setdefault(re.sub(r"-?\d+([.,]\d+)*(e[+-]?\d+)?", "", note), []).append(note)
     return {
         name: " ".join(f"In {len(notes)} of {len(results)} folds: {notes[0]}" for notes in kinds.values())
         for name, kinds in alike.items()

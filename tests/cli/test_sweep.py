@@ -53,7 +53,7 @@ def test_a_stopped_sweep_gives_the_command_that_resumes_it(run_cmsm, store, monk
     Path("my grid.yaml").write_text("m: [2, 3]")
     with monkeypatch.context() as patch:
         patch.setattr(jobs, "run_fold", interrupt)
-        flags = "--folds 3 --no-word-scores --method constant --split rows --jobs 1".split()
+        flags = ["--folds", "3", "--no-word-scores", "--method", "constant", "--split", "rows", "--jobs", "1"]
         message = run_cmsm("sweep", "my grid.yaml", *flags, code=130).stderr
     (stopped,) = find_rows(store, "sweep")
     assert stopped["command"] in message

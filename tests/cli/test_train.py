@@ -52,7 +52,8 @@ def test_a_final_fit_that_diverges_says_so(run_cmsm, store, monkeypatch):
         return real(replace(fitted, settings=replace(fitted.settings, learning_rate=1e6)), rows)
 
     monkeypatch.setattr(train, "refit", refit)
-    assert "Warning: In the final fit" in run_cmsm(*QUICK, "--method", "gradual-identity", "--final-fit").stderr
+    result = run_cmsm(*QUICK, "--method", "gradual-identity", "--learning-rate", 0.001, "--final-fit")
+    assert "Warning: In the final fit" in result.stderr
     assert find_rows(store)[0]["mark"] == "diverged"
 
 

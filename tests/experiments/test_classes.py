@@ -19,7 +19,7 @@ def calls(own_folder):
     moods = {"rude": "cross", "fine": "calm", "kind": "calm", "quick": "calm", "clear": "calm"}
     rows = [
         {"text": f"the {who} was {mood} on day{day}", "label": moods[mood], "agent": who, "day": day, "share": 1 + day}
-        for day, who, mood in product(range(6), "clerk boss driver cook porter nurse".split(), moods)
+        for day, who, mood in product(range(6), ["clerk", "boss", "driver", "cook", "porter", "nurse"], moods)
     ]
     frame = pd.DataFrame(rows)
     frame.to_csv("calls.csv", index=False)

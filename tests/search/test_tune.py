@@ -16,8 +16,8 @@ from cmsm.config import Settings, read_yaml
 from cmsm.errors import CmsmError
 from cmsm.search import folds, plan
 from cmsm.search import tune as search
-from cmsm.search.storage import study_storage
 from cmsm.search.plan import new_plan
+from cmsm.search.storage import study_storage
 from cmsm.tracking.queries import fetched, find_rows
 from cmsm.tracking.store import open_store
 from cmsm.workers import open_workers
@@ -144,9 +144,10 @@ def test_an_interrupted_study_resumes_by_name_alone(store, after):
 
 
 def test_trials_of_other_code_are_kept_but_do_not_count(store, monkeypatch):
+    falling = count(1)
     with monkeypatch.context() as patch:  # code whose errors are too good to beat
         patch.setattr(plan, "code_digest", lambda: "earlier")
-        patch.setattr("cmsm.experiments.metrics.mean_error", lambda *_, falling=count(1): 1e-3 / next(falling))
+        patch.setattr("cmsm.experiments.metrics.mean_error", lambda *_: 1e-3 / next(falling))
         old = tune(store, trials=3)
     before = trials_of()
     new = tune(store, given={"study": "s"}, trials=6)
