@@ -26,7 +26,10 @@ def report(out: str, sweep: str | None, pdf: bool, as_json: bool) -> None:
         click.echo(f"Note: {notice}", err=True)
     if as_json:
         files, notices = list(map(str, made.files)), list(map(str, made.notices))
-        print_json({"run_id": made.run_id, "page": files[0], **made.counts, "notices": notices, "files": files})
+        told = {"findings": made.findings, "notices": notices}
+        print_json({"run_id": made.run_id, "page": files[0], **made.counts, **told, "files": files})
     else:
+        for finding in made.findings:
+            click.echo(finding, err=True)
         click.echo(f"{made.summary}\nTables and figures are beside the page. Logged as run {made.run_id}.", err=True)
         click.echo(made.files[0])

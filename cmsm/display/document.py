@@ -51,9 +51,13 @@ Block = ReportTable | Chart | Notice
 
 @dataclass(frozen=True)
 class Section:
+    """It opens with its `findings`, and a `warning` that bears on all of them."""
+
     title: str
     text: str = ""
     blocks: list[Block] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    warning: str = ""
 
 
 def write_blocks(blocks: Sequence[Block], folder: Path, pdf: bool = False) -> list[Path]:

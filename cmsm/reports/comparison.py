@@ -1,40 +1,25 @@
 """Methods side by side on the same folds: means, spreads, paired tests, and the folds that failed."""
 
-import numpy as np
+import re
+
 import pandas as pd
 
 from cmsm.display import charts
 from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
 from cmsm.display.tables import format_cell
-from cmsm.experiments.significance import Difference, corrected_t_test
+from cmsm.experiments.findings import DEMO
+from cmsm.experiments.metrics import MAE, Criterion
+from cmsm.experiments.significance import Difference
 from cmsm.reports import mistakes
-from cmsm.reports.evidence import Evidence
+from cmsm.reports.differences import difference, finding, p_text
+from cmsm.reports.evidence import DEMO_DATA, SHOWN, Evidence, metric_title
 
 MOST_CURVES = 6
-MOST_BARS = 40
 MOST_LINES = 8
 _SPREAD = "Mean ± standard deviation over test folds."
-_ROUNDED = "Rounded MAE first moves each prediction to the nearest level of the labels."
-
-
-def difference(group: Evidence, run_id: str, reference: str) -> Difference:
-    """A run's test MAE less the reference's, on the folds that both finished."""
-    run = group.runs.loc[run_id]
-    if run["split"] == "own":
-        # Every repeat meets the same test rows, so the rows are what is paired.
-        ours, theirs = (mistakes.errors_by_row(group, each) for each in (run_id, reference))
-        return corrected_t_test((ours - theirs).dropna().to_numpy(), 0)
-    ours, theirs = (_errors_by_fold(group, each) for each in (run_id, reference))
-    # One fold tests and one stops. Rows that always train would shrink this ratio, yet add no test rows.
-    return corrected_t_test(
-        np.array([ours[fold] - theirs[fold] for fold in ours if fold in theirs]), 1 / (run["folds"] - 2)
-    )
-
-
-def _errors_by_fold(group: Evidence, run_id: str) -> dict[tuple[int, int, str], float]:
-    """The digest keeps apart folds that lost rows, as those of a continued model do."""
-    folds = group.finished_folds(run_id).reindex(columns=["repeat", "fold", "test_digest", "test_mae"])
-    return {(repeat, fold, digest): mae for repeat, fold, digest, mae in folds.itertuples(index=False)}
+_IN_THE_PAPER = ("test_mae", "test_mae_rounded", "test_pearson")
+_ROUNDED = "Rounding moves each prediction to the nearest level of the labels."
+_FEWER_ROWS = "A run that started from an earlier model is not tested on rows which that model had seen."
 
 
 def spread_text(run: pd.Series, metric: str) -> str:
@@ -42,7 +27,7 @@ def spread_text(run: pd.Series, metric: str) -> str:
     if pd.notna(run[f"{metric}_sd"]):
         text += f" ± {format_cell(run[f'{metric}_sd'])}"
     # Pearson's r is undefined on a fold whose predictions are all equal.
-    return f"{text} ({run[f'{metric}_n']} folds)" if 0 < run[f"{metric}_n"] < run["finished"] else text
+    return f"{text} ({folds:.0f} folds)" if pd.notna(folds := run.get(f"{metric}_folds")) else text
 
 
 def _folds_text(run: pd.Series) -> str:
@@ -52,7 +37,7 @@ def _folds_text(run: pd.Series) -> str:
 
 
 def _stage_columns(summary: pd.DataFrame) -> list[str]:
-    return [name for name in summary if name.startswith("iterations_") and f"{name}_n" in summary]
+    return [name for name in summary if re.fullmatch("iterations_(?!(.*_)?(sd|folds)$).+", name)]
 
 
 def _iterations_text(run: pd.Series, stages: list[str]) -> str:
@@ -68,32 +53,39 @@ def _difference_text(gap: Difference) -> str:
 
 
 def comparison_table(
-    group: Evidence, name: str, title: str, reference: str, order: pd.Index, beside: pd.DataFrame | None = None
+    group: Evidence,
+    name: str,
+    title: str,
+    order: pd.Index,
+    measure: Criterion = MAE,
+    beside: pd.DataFrame | None = None,
 ) -> ReportTable:
-    """A row for each run of one comparable group. `beside` has further columns, such as a paper's figures."""
+    """A row for each run of one comparable group, of which the first is the reference.
+
+    `beside` has the paper's figures, and the table then keeps to the measures that the paper has.
+    """
     summary, stages = group.summary.loc[order], _stage_columns(group.summary)
-    gaps = {run_id: difference(group, run_id, reference) for run_id in order if run_id != reference}
+    gaps = {run_id: difference(group, run_id, order[0], measure) for run_id in order[1:]}
+    measures = list(dict.fromkeys([f"test_{measure.name}", *(SHOWN if beside is None else _IN_THE_PAPER)]))
+    scores = {metric: metric_title(metric) for metric in measures}
     rows = {}
     for run_id, run in summary.iterrows():
         gap = gaps.get(run_id)
         rows[run_id] = {
             "Method": run["label"],
-            "MAE": spread_text(run, "test_mae"),
-            "Rounded MAE": spread_text(run, "test_mae_rounded"),
-            "Pearson r": spread_text(run, "test_pearson"),
+            **{heading: spread_text(run, metric) for metric, heading in scores.items()},
             "Iterations": _iterations_text(run, stages),
-            "MAE less reference": _difference_text(gap) if gap else "reference" * bool(gaps),
-            "p": "" if gap is None else "< 0.001" if gap.p < 0.001 else format_cell(gap.p),
-            "Validation MAE": format_cell(run["validation_mae"]),
+            f"{scores[measures[0]]} less reference": _difference_text(gap) if gap else "reference" * bool(gaps),
+            "p": p_text(gap.p) if gap else "",
+            metric_title(measure.key): format_cell(run[measure.key]),
             "Folds": _folds_text(run),
             "Outside resources": run["outside_resources"],
         }
     shown = pd.DataFrame.from_dict(rows, orient="index")
-    measures = ["test_mae", "test_mae_rounded", "test_pearson"]
     exact = summary[
         ["label", "method", "m", "data_name", "split", "finished", "failed", "diverged", "outside_resources"]
         + [column for metric in measures for column in (metric, f"{metric}_sd")]
-        + ["validation_mae", "iterations", *stages]
+        + [*dict.fromkeys([MAE.key, measure.key]), "iterations", *stages]
     ].assign(
         **{
             column: pd.Series({run_id: getattr(gap, part) for run_id, gap in gaps.items()}, dtype=float)
@@ -104,19 +96,21 @@ def comparison_table(
     if beside is not None:
         shown = pd.concat([shown.iloc[:, :5], beside.loc[order], shown.iloc[:, 5:]], axis=1)
         exact = exact.join(beside)
+    else:
+        exact["difference_in"] = measures[0]
     shown = shown.loc[:, [bool(shown[column].map(format_cell).any()) for column in shown]]
-    caption = [_SPREAD, _ROUNDED * ("Rounded MAE" in shown), _test_caption(summary.iloc[0]["split"]) * bool(gaps)]
+    caption = [_SPREAD, _ROUNDED * bool(summary["test_mae_rounded"].notna().any())]
+    caption += [_FEWER_ROWS * bool(summary["excluded_rows"].gt(0).any())]
+    caption += [_test_caption(summary.iloc[0]["split"], measure) * bool(gaps)]
     return ReportTable(name, title, shown, " ".join(filter(None, caption)), exact)
 
 
-def _test_caption(split: str) -> str:
-    test = (
-        "a t-test paired by test row"
-        if split == "own"
-        else "Nadeau and Bengio's corrected resampled t-test, on the folds that both runs finished"
-    )
+def _test_caption(split: str, measure: Criterion) -> str:
+    by_row = "a t-test paired by test row" if measure is MAE else "a jackknife over the test rows"
+    test = by_row if split == "own" else "Nadeau and Bengio's corrected resampled t-test"
     return (
-        f"The difference from the reference has its 95% interval and p from {test}; p is not adjusted for many tests."
+        f"The difference from the reference is on the test rows that both runs scored. Its 95% interval and p are from "
+        f"{test}; p is not adjusted for many tests."
     )
 
 
@@ -155,12 +149,13 @@ def learning_curves(group: Evidence, runs: pd.DataFrame, name: str, title: str =
 
 def compare(group: Evidence) -> Section:
     """All that can be said of one comparable group, whatever its data."""
-    name, ranked = group.slug, group.ranked()
-    blocks = [comparison_table(group, name, "Comparison", ranked.index[0], ranked.index), *failures(group, name)]
+    name, ranked, measure = group.slug, group.ranked(), group.criterion
+    blocks = [comparison_table(group, name, "Comparison", ranked.index, measure), *failures(group, name)]
     scored, leaders = ranked[ranked["finished"] > 0], group.best_of_each_method(len(ranked))
     if len(scored) > 1:
-        caption = _SPREAD + f" The best {MOST_BARS} runs by validation MAE." * (len(scored) > MOST_BARS)
-        blocks.append(Chart(name, "Test error", charts.error_bars(scored.head(MOST_BARS)), caption))
+        caption = _SPREAD + f" The best {charts.MOST_BARS} runs on validation rows." * (len(scored) > charts.MOST_BARS)
+        figure = charts.error_bars(scored.head(charts.MOST_BARS), f"test_{measure.name}")
+        blocks.append(Chart(name, f"Test {measure.title}", figure, caption))
     families = [runs for _, runs in scored.groupby("family", sort=False) if runs["m"].nunique() > 2][:MOST_LINES]
     if families:
         figure = charts.dimensions({runs.iloc[0]["family"]: runs for runs in families})
@@ -176,6 +171,7 @@ def compare(group: Evidence) -> Section:
     text = (
         f"Cross-validations on the same folds of the same data (digest {ranked.iloc[0]['data_digest'][:12]}): "
         f"{len(ranked)}, with {ranked['finished'].sum() + ranked['failed'].sum():,} folds. They are ranked by "
-        "validation MAE, which also picks the reference and each method's run for the curves and errors."
+        f"validation {measure.title}, which also picks the reference and each method's run for the curves and errors."
     )
-    return Section(group.title, text, blocks)
+    is_demo = ranked.iloc[0]["data_name"] == DEMO_DATA
+    return Section(group.title + " (demo data)" * is_demo, text, blocks, [finding(group)], DEMO * is_demo)

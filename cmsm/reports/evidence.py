@@ -8,9 +8,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-# Runs share a table, a chart or a test only if they agree on all of these.
-SAME_FOLDS = ["data_digest", "split", "folds", "split_seed"]
-METRICS = ["test_mae", "test_mae_rounded", "test_pearson", "validation_mae", "iterations"]
+from cmsm.experiments.metrics import CRITERIA, MAE, TITLES, Criterion, criterion_of_runs
+from cmsm.experiments.results import SAME_FOLDS
+from cmsm.experiments.summaries import fold_means
+
+DEMO_DATA = "starter"
+SHOWN = ("test_mae", "test_mae_rounded", "test_pearson", "test_f1", "test_accuracy_classified", "test_auc")
+_AVERAGED = [*SHOWN, "test_rmse", *(criterion.key for criterion in CRITERIA), "iterations", "excluded_rows"]
+
+
+def metric_title(metric: str) -> str:
+    """A measure is of test rows unless its title says otherwise."""
+    rows, _, measure = metric.partition("_")
+    return TITLES[measure] if rows == "test" else f"Validation {TITLES[measure]}"
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Evidence:
 
     runs: pd.DataFrame
     source: Callable[[str, str], pd.DataFrame]
+    chosen_by: Criterion | None = None  # in place of the one that the runs logged
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -55,29 +66,29 @@ class Evidence:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """`runs`, with each metric's mean, deviation (_sd) and count (_n) over the folds that finished."""
+        """`runs`, with the `fold_means` of the folds that finished."""
         rows = []
         for run_id in self.runs.index:
             folds, finished = self.source(run_id, "folds"), self.finished_folds(run_id)
-            row: dict[str, float] = {
-                "finished": len(finished),
-                "failed": len(folds) - len(finished),
-                "diverged": int(folds["diverged"].fillna("").astype(bool).sum()) if "diverged" in folds else 0,
-            }
-            for metric in dict.fromkeys([*METRICS, *(name for name in folds if name.startswith("iterations_"))]):
-                values = finished[metric].to_numpy(float) if metric in finished else np.empty(0)
-                values = values[np.isfinite(values)]
-                row[metric] = values.mean() if len(values) else np.nan
-                row[f"{metric}_sd"] = values.std(ddof=1) if len(values) > 1 else np.nan
-                row[f"{metric}_n"] = len(values)
-            rows.append(row)
+            averaged = [name for name in finished if name in _AVERAGED or name.startswith("iterations_")]
+            diverged = int(folds["diverged"].fillna("").astype(bool).sum()) if "diverged" in folds else 0
+            counts = {"finished": len(finished), "failed": len(folds) - len(finished), "diverged": diverged}
+            rows.append(counts | fold_means(finished[averaged]))
         means = pd.DataFrame(rows, index=self.runs.index)
+        means = means.reindex(columns=list(dict.fromkeys([*means, *_AVERAGED, *(f"{name}_sd" for name in _AVERAGED)])))
         return pd.concat([self.runs.drop(columns=means.columns, errors="ignore"), means], axis=1)
+
+    @cached_property
+    def criterion(self) -> Criterion:
+        """What chooses among these runs."""
+        scored = self.summary[self.summary["validation_mae"].notna()]
+        return self.chosen_by or (criterion_of_runs(scored.to_dict("records")) if len(scored) else MAE)
 
     def ranked(self) -> pd.DataFrame:
         """The summary, best first by validation rows. Runs that lost folds come last, since their means flatter."""
-        summary = self.summary.assign(incomplete=self.summary["failed"] > 0)
-        return summary.sort_values(["incomplete", "validation_mae"], kind="stable")
+        loss = self.criterion.sign * self.summary[self.criterion.key]
+        summary = self.summary.assign(incomplete=self.summary["failed"] > 0, loss=loss)
+        return summary.sort_values(["incomplete", "loss"], kind="stable")
 
     def best_of_each_method(self, most: int) -> pd.DataFrame:
         ranked = self.ranked()

@@ -20,12 +20,6 @@ def predictions_of(group: Evidence, run_id: str) -> pd.DataFrame:
     return predictions.assign(error=(predictions["predicted"] - predictions["label"]).abs())
 
 
-def errors_by_row(group: Evidence, run_id: str) -> pd.Series:
-    if not len(group.source(run_id, "predictions")):
-        return pd.Series(dtype=float)
-    return predictions_of(group, run_id).groupby("row")["error"].mean()
-
-
 def errors_by(predictions: dict[str, pd.DataFrame], column: str, heading: str) -> pd.DataFrame:
     """For each value of the column: how many phrases have it, and each method's MAE on them."""
     by_value = {label: rows.groupby(column, observed=True) for label, rows in predictions.items()}

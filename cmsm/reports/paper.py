@@ -8,14 +8,21 @@ import pandas as pd
 from cmsm.display import charts
 from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
 from cmsm.display.tables import format_cell
+from cmsm.experiments.metrics import MAE
 from cmsm.reports.comparison import comparison_table, failures, learning_curves, probe_scores
-from cmsm.reports.evidence import Evidence
+from cmsm.reports.differences import finding
+from cmsm.reports.evidence import Evidence, metric_title
 from cmsm.reports.mistakes import predictions_of
 from cmsm.reports.published import CITATION, OLOGREG_AS_PRINTED, PHRASE_SCORES, RESULTS, SVR_PEARSON, Published
 
 COMMAND = "cmsm sweep paper"
 RIVALS_COMMAND = "cmsm sweep rivals"
 SWEEPS = ("paper", "rivals", "readings")
+_GRIDS_OF_PARTS = (
+    {"table2": "Table 2", "table4": "Table 4", "mpqa-m50": "Larger matrices"},
+    {"table5": "Table 5", "table6": "Table 6", "section42": "Section 4.2"},
+    {"readings": "Readings"},
+)
 _WITHOUT_ITERATIONS = ("table2", "rivals")
 
 
@@ -35,9 +42,10 @@ def _beside_paper(group: Evidence, name: str, title: str, remark: str = "", **co
     """The grid's first run is the reference."""
     stem, order = f"{name}-{group.slug}", group.runs.index
     beside = pd.DataFrame(columns, index=order).join(_published(group.runs))
-    table = comparison_table(group, stem, f"{title} ({group.title})", order[0], order, beside)
+    table = comparison_table(group, stem, f"{title} ({group.title})", order, beside=beside)
     unwanted = ["Validation MAE", *(["Iterations", "Paper's iterations"] if name in _WITHOUT_ITERATIONS else [])]
     frame = table.frame.drop(columns=unwanted, errors="ignore")
+    frame = frame.rename(columns={metric_title("test_mae_rounded"): "Rounded MAE"})
     if "Paper's MAE" in frame:
         frame["Paper's MAE"] = [format_cell(mae, 4).removesuffix("0") for mae in frame["Paper's MAE"]]
     return [replace(table, frame=frame, caption=f"{table.caption} {remark}".strip()), *failures(group, stem)]
@@ -181,6 +189,15 @@ def reproduction(evidence: Evidence) -> list[Section]:
         "Other readings of the paper": (readings,),
     }
     return [
-        Section(title, text, [block for table in tables for block in table(evidence)])
-        for title, tables in parts.items()
+        Section(
+            title,
+            text,
+            [block for table in tables for block in table(evidence)],
+            [
+                f"{name} ({group.title}): {finding(replace(group, chosen_by=MAE))}"
+                for grid, name in grids.items()
+                for group in evidence.where(evidence.runs["grid"] == grid).comparable()
+            ],
+        )
+        for (title, tables), grids in zip(parts.items(), _GRIDS_OF_PARTS, strict=True)
     ]

@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ class Store:
     uri: str
     experiment_name: str | None = None
     given_experiment_id: str | None = None
+    searched_experiment: str | None = None  # the only one that `search` looks in
 
     @property
     def names_experiment(self) -> bool:
@@ -69,7 +70,13 @@ class Store:
         others = suggestion(self.experiment_name, (each.name for each in all_pages(self.client.search_experiments)))
         raise CmsmError(f"MLFLOW_EXPERIMENT_NAME is {self.experiment_name!r}, which the store lacks. {others}")
 
+    def narrowed(self) -> "Store":
+        """The store as if it held only the named experiment, if one is named."""
+        return replace(self, searched_experiment=self.experiment_in_use()) if self.names_experiment else self
+
     def _experiment_ids(self) -> list[str]:
+        if self.searched_experiment:
+            return [self.searched_experiment]
         return [experiment.experiment_id for experiment in all_pages(self.client.search_experiments)]
 
     @property

@@ -1,8 +1,11 @@
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 
+from cmsm.display.charts import error_bars, sweep_plot
 from cmsm.display.figures import loss_curves, new_figure, plain, save_figure
+from cmsm.display.heatmaps import confusion_plot
 
 
 def history(train, validation, stages=("full",)):
@@ -36,3 +39,31 @@ def test_divergence_does_not_flatten_the_curves_and_validation_may_be_absent():
     (axes,) = loss_curves(history([0.5, 0.4, 900, np.inf], [np.nan] * 4)).axes
     assert [line.get_label() for line in axes.lines] == ["training"]
     assert axes.get_ylim()[1] < 2
+
+
+def cells(labels, errors, m=None):
+    return pd.DataFrame(
+        {"label": labels, "test_mae": errors, "test_mae_sd": 0.01, "m": m, "data": "d", "split": "rows"}
+    )
+
+
+def test_a_method_that_is_far_off_is_marked_and_squeezes_no_other():
+    (axes,) = error_bars(cells(["a", "b", "wild"], [0.2, 0.3, 9.5])).axes
+    assert [(text.get_text(), text.xy[1]) for text in axes.texts] == [("9.5 →", 2)] and axes.get_xlim()[1] < 0.4
+
+
+def test_a_sweep_is_drawn_against_m_only_where_m_varies():
+    (axes,) = sweep_plot(cells(["gradual m=8", "gradual m=2", "constant"], [0.2, 0.3, 0.5], [8, 2, None])).axes
+    assert {line.get_label(): list(line.get_ydata()) for line in axes.lines} == {
+        "gradual": [0.3, 0.2],
+        "constant": [0.5, 0.5],
+    }
+    (axes,) = sweep_plot(cells(["worse", "better", "failed"], [0.3, 0.2, None], 8)).axes
+    assert [label.get_text() for label in axes.get_yticklabels()] == ["better", "worse"]
+    assert sweep_plot(cells(["failed"], [None])) is None
+
+
+def test_a_confusion_plot_has_true_classes_in_its_rows():
+    (axes,) = confusion_plot(np.array([[3, 1], [0, 6]]), ["no", "yes"]).axes
+    assert axes.get_title() == "9 of 10 right" and axes.images[0].get_array().tolist() == [[0.75, 0.25], [0, 1]]
+    assert [text.get_position() for text in axes.texts if text.get_text() == "1"] == [(1, 0)]

@@ -1,11 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import f1_score
 
 from cmsm.display.document import Notice
+from cmsm.experiments.metrics import F1
 from cmsm.experiments.significance import corrected_t_test
 from cmsm.reports import paper
-from cmsm.reports.comparison import comparison_table, difference, failures
+from cmsm.reports.comparison import compare, comparison_table, failures
+from cmsm.reports.differences import difference, finding
 from cmsm.reports.evidence import Evidence
 from cmsm.reports.mistakes import describe
 
@@ -48,10 +51,46 @@ def test_only_folds_that_both_runs_finished_are_paired():
     assert (gap.pairs, gap.mean, gap.p) == pytest.approx((3, 0.2, expected.p))
 
 
-def test_folds_with_other_test_rows_are_not_paired():
-    same = folds([0.4, 0.5, 0.6, 0.7])
-    group = evidence(a=({}, {"folds": same}), b=({}, {"folds": same.assign(test_digest="fewer rows")}))
-    assert difference(group, "a", "b").pairs == 0
+@pytest.mark.parametrize("sign", [{"excluded_rows": 1}, {"test_digest": "fewer rows"}])
+def test_a_run_that_lacks_test_rows_is_compared_on_those_in_common(sign):
+    rows = pd.DataFrame({"repeat": 0, "fold": np.arange(8) // 2, "row": range(8), "label": 0.0})
+    whole = {"folds": folds([4.7] * 4), "predictions": rows.assign(predicted=[0.4, 9.0] * 4)}
+    fewer = {"folds": folds([0.3] * 4).assign(**sign), "predictions": rows[::2].assign(predicted=0.3)}
+    gap = difference(evidence(a=({}, whole), b=({}, fewer)), "a", "b")
+    assert (gap.pairs, gap.mean) == pytest.approx((4, 0.1))
+
+
+def test_the_finding_names_the_best_and_tests_its_lead_over_the_next_run_and_the_next_method():
+    group = evidence(
+        rival=({"method": "constant"}, {"folds": folds([0.8, 0.81, 0.79, 0.82], 0.8)}),
+        best=({"outside_resources": "lexicon"}, {"folds": folds([0.3, 0.3, 0.3, 0.3], 0.2)}),
+        close=({}, {"folds": folds([0.2, 0.4, 0.2, 0.3], 0.3)}),
+    )
+    assert finding(group) == (
+        "best (which uses lexicon) is the best of 3 by validation MAE, with a test MAE of 0.300. "
+        "On test rows it trails close by 0.025 ± 0.264, which is not significant (p = 0.783). "
+        "On test rows it leads rival by 0.505 ± 0.036, which is significant (p < 0.001)."
+    )
+
+
+def test_classes_are_ranked_and_tested_by_macro_f1_which_the_majority_cannot_win():
+    generator = np.random.default_rng(0)
+    labels = (generator.random(400) < 0.1).astype(float)
+    guesses = {"majority": np.zeros(400), "learner": np.where(generator.random(400) < 0.15, 1 - labels, labels)}
+
+    def run(predicted):
+        rows = pd.DataFrame({"repeat": 0, "fold": 0, "row": range(400), "text": "a", "length": 1, "label": labels})
+        rows = rows.assign(predicted=predicted, label_class=labels.astype(str), predicted_class=predicted.astype(str))
+        mae, f1 = np.abs(labels - predicted).mean(), f1_score(labels, predicted, average="macro")
+        return {"folds": folds([mae], mae).assign(test_f1=f1, validation_f1=f1), "predictions": rows}
+
+    group = evidence(**{name: ({"split": "own", "family": name}, run(each)) for name, each in guesses.items()})
+    gap, scores = difference(group, "learner", "majority", F1), group.summary
+    assert scores["test_mae"].idxmin() == "majority"
+    assert gap.mean == pytest.approx(scores["test_f1"].diff().iloc[-1]) and 0.03 < gap.margin < 0.12
+    section = compare(group)
+    assert section.findings[0].startswith("learner is the best of 2 by validation macro-F1")
+    assert {"Macro-F1", "Macro-F1 less reference"} <= set(section.blocks[0].frame)
 
 
 def test_failed_folds_are_shown_and_their_run_is_no_reference():
@@ -61,7 +100,7 @@ def test_failed_folds_are_shown_and_their_run_is_no_reference():
         whole=({}, {"folds": folds([0.4] * 4)}),
     )
     order = group.ranked().index
-    table = comparison_table(group, "t", "T", order[0], order).frame
+    table = comparison_table(group, "t", "T", order).frame
     assert table["Folds"].to_dict() == {"whole": "4", "broken": "2 of 4 (2 failed)", "dead": "0 of 4 (4 failed)"}
     assert table["MAE"].tolist() == ["0.400 ± 0.000", "0.200 ± 0.141", ""]
     notice, listed = failures(group, "t")
@@ -76,7 +115,7 @@ def test_validation_rows_rank_the_runs_not_test_rows():
 
 def predictions(predicted):
     rows = {"row": range(4), "text": ["a", "b", "c d", "e f"], "length": [1, 1, 2, 2], "pos": ["A", "N", "A+N", "A+N"]}
-    return pd.DataFrame({**rows, "repeat": 0, "label": 0.0, "predicted": predicted})
+    return pd.DataFrame({**rows, "repeat": 0, "fold": 0, "label": 0.0, "predicted": predicted})
 
 
 def test_a_single_split_is_paired_by_row():

@@ -81,6 +81,49 @@ def test_failed_and_stopped_work_is_shown_with_the_command_that_resumes_it(store
     assert cmsm_json(notice.split("Run: cmsm ")[1] + " --jobs 1")["run_id"] == stopped
 
 
+def test_a_stopped_sweep_keeps_its_notice_until_its_own_command_has_run(store):
+    write_stars("stars.csv")
+    Path("mine.yaml").write_text("{data: stars.csv, method: [constant]}")
+    stopped = cmsm_json("sweep mine.yaml --folds 3 --jobs 1")["run_id"]
+    store.client.set_terminated(stopped, "KILLED")
+    cmsm("sweep mine.yaml --folds 4 --jobs 1")
+    notice = "The sweep mine was stopped, so results are missing. Run: cmsm sweep mine.yaml --folds 3"
+    assert notice in cmsm_json("report")["notices"]
+    cmsm("sweep mine.yaml --folds 3 --jobs 1")
+    assert notice not in cmsm_json("report")["notices"]
+
+
+def test_the_named_experiment_gets_a_report_of_its_own_runs(store, monkeypatch):
+    cmsm("cv --folds 3 --method constant --jobs 1")
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+    assert "which the store lacks" in cmsm("report", 1).output
+    cmsm("train --method constant")
+    made = cmsm_json("report")
+    assert (made["cross_validations"], made["single_runs"]) == (0, 1)
+    assert store.client.get_experiment(store.client.get_run(made["run_id"]).info.experiment_id).name == "mine"
+
+
+def test_parts_open_with_findings_on_searches_and_own_estimators_and_mark_demo_data(store):
+    Path("my_estimator.py").write_text("from sklearn.dummy import DummyRegressor\ndef make(): return DummyRegressor()")
+    cmsm("cv --folds 3 --method my_estimator:make --jobs 1")
+    Path("my_estimator.py").unlink()
+    cmsm("cv --folds 3 --method bow-ridge --jobs 1")
+    cmsm("tune --study mine --trials 2 --folds 3 --max-iter 2 --jobs 1")
+    made = cmsm_json("report")
+    compared, searched = made["findings"]
+    assert "(demo data): bow-ridge is the best of 2" in compared and "leads my_estimator:make" in compared
+    assert searched.startswith("Searches: The search mine on starter") and table("searches.csv")["Trials"].item() == 2
+    page = Path(made["page"]).read_text("utf-8")
+    assert page.count('</h2>\n<p class="finding">') == 2 and page.count("model-labelled demo") == 3
+
+
+def test_a_request_that_release_0_1_cut_short_breaks_no_report(store):
+    run_id = cmsm_json("cv --folds 3 --method constant --jobs 1")["run_id"]
+    for tag in ("cmsm.asked", "cmsm.params"):
+        store.client.set_tag(run_id, tag, '{"data": {"data": "\\u00e9')
+    assert "constant has a test MAE" in cmsm_json("report")["findings"][0]
+
+
 def test_a_rerun_with_newer_code_replaces_the_older_run(store):
     write_stars("stars.csv")
     command = "cv --data stars.csv --folds 3 --method constant --jobs 1"

@@ -1,0 +1,102 @@
+"""How far two cross-validations are apart on the test rows that they share, and what that says about the best."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from cmsm.display.tables import format_cell
+from cmsm.experiments.metrics import F1, MAE, Criterion, Predictions
+from cmsm.experiments.significance import SIGNIFICANCE, Difference, corrected_t_test
+from cmsm.reports.evidence import Evidence
+
+JACKKNIFE_GROUPS = 20
+_PLACE = ["repeat", "fold"]
+_UNPAIRED = corrected_t_test(np.empty(0), 0)
+
+
+def difference(group: Evidence, run_id: str, reference: str, measure: Criterion = MAE) -> Difference:
+    """A run's test figure less the reference's."""
+    run = group.runs.loc[run_id]
+    if run["split"] == "own":
+        return _by_row(_common_rows(group, run_id, reference), measure)
+    columns = [*_PLACE, "test_digest", "excluded_rows", f"test_{measure.name}"]
+    ours, theirs = (
+        group.finished_folds(each).reindex(columns=columns).set_index(_PLACE) for each in (run_id, reference)
+    )
+    ours, theirs = ours.align(theirs, "inner", axis=0)
+    # A run that started from an earlier model is not tested on the rows that this model had seen.
+    if ours["test_digest"].ne(theirs["test_digest"]).any() or any(
+        each["excluded_rows"].gt(0).any() for each in (ours, theirs)
+    ):
+        gaps = np.array([_gap(rows, measure) for _, rows in _common_rows(group, run_id, reference).groupby(_PLACE)])
+    else:
+        gaps = (ours[columns[-1]] - theirs[columns[-1]]).dropna().to_numpy(float)
+    # One fold tests and one stops. Rows that always train would shrink this ratio, yet add no test rows.
+    return corrected_t_test(gaps, 1 / (run["folds"] - 2))
+
+
+def _common_rows(group: Evidence, run_id: str, reference: str) -> pd.DataFrame:
+    columns = [*_PLACE, "row", "label", "label_class", "predicted", "predicted_class"]
+    ours, theirs = (group.source(each, "predictions").reindex(columns=columns) for each in (run_id, reference))
+    return ours.merge(theirs, on=[*_PLACE, "row"], suffixes=("", "_reference"))
+
+
+def _gap(rows: pd.DataFrame, measure: Criterion) -> float:
+    columns, levels = rows[["label", "predicted", "predicted_reference"]].to_numpy(float).T, None
+    if measure is F1:
+        codes, names = pd.factorize(
+            rows[["label_class", "predicted_class", "predicted_class_reference"]].to_numpy().ravel()
+        )
+        columns, levels = codes.reshape(-1, 3).T, np.arange(len(names))
+    labels, ours, theirs = columns
+    return measure.of(labels, Predictions(ours), levels) - measure.of(labels, Predictions(theirs), levels)
+
+
+def _by_row(rows: pd.DataFrame, measure: Criterion) -> Difference:
+    """Every repeat meets the same test rows, so the rows are what is paired."""
+    if rows.empty:
+        return _UNPAIRED
+    if measure is MAE:
+        gaps = (rows["predicted"] - rows["label"]).abs() - (rows["predicted_reference"] - rows["label"]).abs()
+        return corrected_t_test(gaps.groupby(rows["row"]).mean().to_numpy(), 0)
+    # The other measures are no mean over rows. The jackknife's pseudo-values stand in for one.
+    places, distinct = pd.factorize(rows["row"])
+    whole, count = _gap(rows, measure), min(JACKKNIFE_GROUPS, len(distinct))
+    if count < 2:
+        return corrected_t_test(np.array([whole]), 0)
+    without = np.array([_gap(rows[places % count != left_out], measure) for left_out in range(count)])
+    return replace(corrected_t_test(whole + (count - 1) * (without.mean() - without), 0), pairs=len(distinct))
+
+
+def p_text(p: float) -> str:
+    return "< 0.001" if p < 0.001 else format_cell(p)
+
+
+def finding(group: Evidence) -> str:
+    """Which run is best, and whether it leads the next, and the next method, by more than chance."""
+    ranked, measure = group.ranked(), group.criterion
+    ranked = ranked[ranked["finished"] > 0]
+    if ranked.empty:
+        return "No fold finished, so there is no result."
+    best = ranked.iloc[0]
+    outside = f" (which uses {best['outside_resources'].replace(',', ', ')})" * bool(best["outside_resources"])
+    score = f"a test {measure.title} of {format_cell(best[f'test_{measure.name}'])}"
+    if len(ranked) == 1:
+        return f"{best['label']}{outside} has {score}. No other run on these folds compares with it."
+    others = dict.fromkeys([ranked.index[1], *ranked.index[ranked["method"] != best["method"]][:1]])
+    leads = [_lead(group, other, ranked.index[0]) for other in others]
+    chosen = f"is the best of {len(ranked)} by validation {measure.title}"
+    return " ".join([f"{best['label']}{outside} {chosen}, with {score}.", *leads])
+
+
+def _lead(group: Evidence, run_id: str, best: str) -> str:
+    gap, other = difference(group, run_id, best, group.criterion), group.runs.loc[run_id, "label"]
+    if not gap.pairs:
+        return f"It shares no test rows with {other}."
+    lead = group.criterion.sign * gap.mean
+    standing = f"On test rows it {'leads' if lead >= 0 else 'trails'} {other} by {format_cell(abs(lead))}"
+    if gap.pairs < 2:
+        return f"{standing}, on too few of them for a test."
+    verdict = "significant" if gap.p < SIGNIFICANCE else "not significant"
+    return f"{standing} ± {format_cell(gap.margin)}, which is {verdict} (p {'= ' * (gap.p >= 0.001)}{p_text(gap.p)})."
