@@ -1,6 +1,7 @@
 """Where files go, and how to write one without ever leaving half of it."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from cmsm.errors import CmsmError
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a scratch path, with the same ending, that becomes `path` only if the block succeeds."""
+    """Yield a scratch path, with the same ending, that becomes `path` only if the block succeeds. Its mode is kept."""
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
     try:
@@ -20,7 +21,11 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch(exist_ok=False)
         try:
+            if target.is_file():  # before anything is written, so that a private file's content is never open to others
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode) | stat.S_IWUSR)
             yield scratch
+            if target.is_file():
+                scratch.chmod(stat.S_IMODE(target.stat().st_mode))
             os.replace(scratch, target)
         finally:
             scratch.unlink(missing_ok=True)

@@ -11,7 +11,9 @@ from cmsm.config import DataSettings
 from cmsm.errors import CmsmError
 
 if TYPE_CHECKING:
-    from cmsm.model.model import Model
+    from cmsm.model.model import Details, Model
+
+_FEW_ROWS = 5000  # as a list, these are scored before the libraries for Arrow arrays would have loaded
 
 
 @click.command()
@@ -37,7 +39,7 @@ def score(
     as_json: bool,
     **chosen: Any,
 ) -> None:
-    """Score texts, and show how many of their words the model knows.
+    """Score texts, and show their classes and how many of their words the model knows.
 
     MODEL is a file, runs:/ID or models:/NAME@ALIAS. A table comes back with all its rows and columns.
     """
@@ -60,49 +62,87 @@ def score(
     if texts and not out:
         return _show(model, list(texts), as_json)
 
-    from contextlib import nullcontext
-
-    from cmsm.data.extending import extend_table
-    from cmsm.data.tables import open_table, table_of_texts
-
-    settings = data_settings(chosen)
-    column = settings.text_column
-    with (
-        nullcontext(table_of_texts(list(texts)))
-        if path is None
-        else open_table(path, settings.encoding, expected=[column], format=format, lines=column is None)
-    ) as table:
-        names = list(_results(model, []))
-        rows = extend_table(
-            table,
-            table.text_column(column),
-            names,
-            lambda batch: list(_results(model, batch).values()),
-            out,
-            as_json,
-            verbatim,
-        )
+    rows = _score_table(model, list(texts), path, data_settings(chosen), format, out, as_json, verbatim)
     if out and as_json:
         print_json({"out": out, "rows": rows})
     elif out:
         click.echo(f"Wrote {rows:,} rows to {out}.", err=True)
 
 
-def _results(model: "Model", texts: list[str]) -> dict[str, Any]:
-    scores, known, words = model.score_and_count(texts)
-    classes = {} if model.levels is None else {"class": model.classes_of(scores)}
-    return {"score": scores, **classes, "known_words": known, "words": words}
+def _score_table(
+    model: "Model", texts: list[str], path: str | None, settings: DataSettings, format: str | None, *output: Any
+) -> int:
+    from contextlib import nullcontext
+
+    import pyarrow as pa
+
+    from cmsm.data.chunks import Chunk, Source, strings, to_arrow
+    from cmsm.data.columns import find_text_column
+    from cmsm.data.extending import extend_table
+    from cmsm.data.tables import Table, open_table
+
+    def compute(cells: pa.Array) -> dict[str, pa.Array]:
+        details = model.details(cells if len(cells) > _FEW_ROWS else cells.to_pylist())
+        results = _results(model, details)
+        if model.classes is not None and model.levels is not None:
+            labels = (
+                to_arrow(model.classes)
+                if model.classes.dtype.kind in "biuf"
+                else strings(list(map(str, model.classes)))
+            )
+            results["class"] = pa.DictionaryArray.from_arrays(
+                to_arrow(model.levels.searchsorted(details.levels)), labels
+            )
+        return {name: values if name == "class" else to_arrow(values) for name, values in results.items()}
+
+    chosen = settings.text_column
+    given = Source("lines", None, 1, iter([Chunk([strings(texts)], range(1, len(texts) + 1))]))
+    with (
+        nullcontext(Table("the texts", given))
+        if path is None
+        else open_table(path, settings.encoding, expected=[chosen], format=format, lines=chosen is None)
+    ) as table:
+        column = find_text_column(table, chosen)
+        if table.width > 1:
+            click.echo(f"{table.name}: texts from column {table.label(column)}.", err=True)
+        return extend_table(table, column, compute, *output)
+
+
+def _results(model: "Model", details: "Details") -> dict[str, Any]:
+    """Probabilities come last, so that the other columns have the same places for any number of classes."""
+    counts = {"known_words": details.known_words, "words": details.words}
+    if model.classes is None or details.probabilities is None:
+        return {"score": details.scores, **counts}
+    names = (f"probability_{_spelt(label)}" for label in model.classes.tolist())
+    return {
+        "score": details.scores,
+        "class": details.classes,
+        **counts,
+        **dict(zip(names, details.probabilities.T, strict=True)),
+    }
+
+
+def _spelt(label: Any) -> str:
+    return f"{label:g}" if isinstance(label, float) else str(label)
 
 
 def _show(model: "Model", texts: list[str], as_json: bool) -> None:
-    results = {"text": texts, **_results(model, texts)}
-    rows = [dict(zip(results, row, strict=True)) for row in zip(*results.values(), strict=True)]
+    details = model.details(texts)
     if as_json:
+        results = {"text": texts, **_results(model, details)}
+        rows = [dict(zip(results, row, strict=True)) for row in zip(*results.values(), strict=True)]
         return print_json({"results": rows, "rows": len(rows)})
-    graded = "class" in results
-    click.echo(f"{'score':>8}{'  class' * graded}  {'known':>7}  text")
-    for row in rows:
-        level = f"{row['class']:7g}" if graded else ""
-        known = f"{row['known_words']}/{row['words']}"
-        text = " ".join(click.format_filename(row["text"]).split())  # which replaces bytes that are not text
-        click.echo(f"{row['score']:8.3f}{level}  {known:>7}  {text}")
+    form = ".3f" if max(-model.scale.low, model.scale.high) >= 0.1 else ".3g"
+    columns = {
+        "score": [format(score, ".1e" if 0 < abs(score) < 5e-4 and form == ".3f" else form) for score in details.scores]
+    }
+    if details.classes is not None and details.probabilities is not None and model.levels is not None:
+        columns["class"] = list(map(_spelt, details.classes.tolist()))
+        chances = details.probabilities[range(len(texts)), model.levels.searchsorted(details.levels)]
+        columns["probability"] = [f"{chance:.2f}" for chance in chances]
+    columns["known"] = [f"{known}/{words}" for known, words in zip(details.known_words, details.words, strict=True)]
+    widths = [max(7, len(name), *map(len, cells)) for name, cells in columns.items()]
+    # format_filename replaces bytes that are not text.
+    shown = ["text", *(" ".join(click.format_filename(text).split()) for text in texts)]
+    for row, text in zip([tuple(columns), *zip(*columns.values(), strict=True)], shown, strict=True):
+        click.echo(f" {'  '.join(map(str.rjust, row, widths))}  {text}")

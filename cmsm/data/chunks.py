@@ -1,38 +1,63 @@
-"""The piece of a table that every format's reader hands on."""
+"""The piece of a table that every format's reader hands on, and ways between Arrow, numpy and Python.
 
+`pyarrow.array` and `pyarrow.scalar` import pandas, which would double the time that `cmsm score` takes to start.
+"""
+
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from functools import cache
 from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cmsm.errors import CmsmError
 
-ROWS_PER_CHUNK = 8192
 MAX_COLUMNS = 5000
 
 
 @dataclass
 class Chunk:
-    """Consecutive rows, column by column, every cell as text and a missing one as ""."""
+    """Consecutive rows, as an Arrow array for each column."""
 
-    columns: list[list[str]]
-    lines: Sequence[int]
-    # The same rows with their types, for writing them back: JSON objects, a sheet's rows or an Arrow batch.
-    original: Any = None
-    # Only from JSON: each object as it was written, or nothing if the objects had no lines of their own.
-    json_lines: list[str] | None = None
+    columns: list[pa.Array]
+    lines: Sequence[int] | np.ndarray
+    written: pa.Array | None = None  # each row as the CSV or JSON lines file has it
+    values: list[list[Any]] | None = None  # each column's cells, where they need not share a type
+    late_keys: dict[str, int] | None = None  # JSON keys that have no column, and a line with each
+
+    @classmethod
+    def of_values(cls, values: list[list[Any]], lines: Sequence[int], written: pa.Array | None = None) -> "Chunk":
+        return cls([strings(list(map(cell_text, column))) for column in values], lines, written, values)
 
     def __len__(self) -> int:
         return len(self.lines)
 
-    def rows(self) -> Iterator[tuple[str, ...]]:
-        return zip(*self.columns, strict=True)
+    def text(self, column: int) -> pa.Array:
+        """Every cell as text, and a missing one as ""."""
+        cells = self.columns[column]
+        if pa.types.is_dictionary(cells.type):
+            cells = cells.dictionary_decode()
+        if cells.type in (pa.float32(), pa.float64()):
+            cells = pc.if_else(pc.is_nan(cells), None, cells)
+        elif not (pa.types.is_integer(cells.type) or cells.type in (pa.string(), pa.large_string(), pa.string_view())):
+            return strings(list(map(cell_text, cells.to_pylist())))
+        return pc.coalesce(cells.cast(pa.string()), literal("")) if cells.null_count else cells.cast(pa.string())
+
+    def take(self, rows: np.ndarray) -> "Chunk":
+        return Chunk(
+            [self.text(at).take(to_arrow(rows)) for at in range(len(self.columns))], np.array(self.lines)[rows]
+        )
 
     def without_blank_rows(self) -> "Chunk":
-        if any(all(map(str.strip, column)) for column in self.columns):
-            return self
-        filled = [any(map(str.strip, row)) for row in self.rows()]
-        return Chunk([list(compress(column, filled)) for column in self.columns], list(compress(self.lines, filled)))
+        blank = np.ones(len(self), bool)
+        for column in sorted(range(len(self.columns)), key=lambda at: self.columns[at].nbytes):
+            blank &= to_numpy(pc.binary_length(pc.utf8_trim_whitespace(self.text(column)))) == 0
+            if not blank.any():
+                return self
+        return self.take(np.flatnonzero(~blank))
 
 
 @dataclass
@@ -44,6 +69,7 @@ class Source:
     width: int
     chunks: Iterator[Chunk]
     delimiter: str = ","
+    schema: pa.Schema | None = None  # of a Parquet file
 
 
 def check_width(name: str, width: int) -> None:
@@ -51,14 +77,48 @@ def check_width(name: str, width: int) -> None:
         raise CmsmError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.")
 
 
-def chunk_of_rows(name: str, rows: list[list[str]], lines: Sequence[int], width: int) -> Chunk:
-    """Short rows are filled up. A long one is refused, since its cells would land in the wrong columns."""
-    if set(map(len, rows)) - {width}:
-        for row, line in zip(rows, lines, strict=True):
-            if any(map(str.strip, row[width:])):
-                raise CmsmError(
-                    f"{name}, line {line}: {len(row)} cells in a table of {width} columns. "
-                    "A cell that holds the separator needs double quotes around it."
-                )
-        rows = [row[:width] + [""] * (width - len(row)) for row in rows]
-    return Chunk([[row[column] for row in rows] for column in range(width)], lines)
+def cell_text(value: Any) -> str:
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"  # a spreadsheet turns these two words into truth values
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+
+
+def pieces(data: bytes, ends: np.ndarray) -> pa.Array:
+    """UTF-8 bytes cut into strings that end at these places, without a copy."""
+    offsets = np.append(0, ends).astype(np.int32)
+    return pa.Array.from_buffers(pa.string(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def strings(texts: Sequence[str]) -> pa.Array:
+    # JSON can hold half of an emoji, which UTF-8 cannot; it becomes the escape that it was written as.
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    return pieces(b"".join(encoded), np.cumsum(list(map(len, encoded))))
+
+
+@cache
+def literal(text: str) -> pa.Scalar:
+    return strings([text])[0]
+
+
+def bytes_of(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """All the bytes of an array of strings, and where in them each string begins and the last one ends."""
+    _, offsets, data = texts.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
+    return np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]], starts - starts[0]
+
+
+def to_arrow(numbers: np.ndarray) -> pa.Array:
+    if numbers.dtype == bool:
+        return to_arrow(numbers.view(np.uint8)).cast(pa.bool_())
+    buffers = [None, pa.py_buffer(np.ascontiguousarray(numbers))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), buffers)
+
+
+def to_numpy(numbers: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    if isinstance(numbers, pa.ChunkedArray):
+        numbers = numbers.combine_chunks()
+    return to_numpy(numbers.cast(pa.uint8())).view(bool) if numbers.type == pa.bool_() else np.from_dlpack(numbers)

@@ -16,7 +16,7 @@ from cmsm.text.tokens import Tokens, tokenise
 MAX_LEVELS = 11
 _OPTIONAL_COLUMNS = ("weights", "owners", "times")
 # Thai to Myanmar, Khmer, kana and Han: white space says nothing about the number of words.
-_UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
 
 class Parts(NamedTuple):
@@ -69,7 +69,7 @@ class Dataset:
     def word_counts(self) -> np.ndarray:
         """Words as a reader counts them: "doesn't" is one, although it makes two tokens."""
         counts = np.fromiter(map(len, map(str.split, self.texts)), np.int64, len(self))
-        unspaced = [row for row, text in enumerate(self.texts) if not text.isascii() and _UNSPACED_SCRIPT.search(text)]
+        unspaced = [row for row, text in enumerate(self.texts) if not text.isascii() and UNSPACED_SCRIPT.search(text)]
         if unspaced:
             counts[unspaced] = self.tokens.lengths[unspaced]
         return counts

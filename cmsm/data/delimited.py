@@ -1,96 +1,122 @@
-"""CSV, TSV and plain lines."""
+"""CSV, TSV and plain lines. Arrow parses the cells; this finds the separator and each row's line."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate, chain, repeat
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import chain
 
-from cmsm.data.chunks import Chunk, Source, check_width, chunk_of_rows
-from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
-from cmsm.data.numbers import is_number
-from cmsm.data.streams import split_lines
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cmsm.data.chunks import MAX_COLUMNS, Chunk, Source, check_width, pieces, to_numpy
+from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, is_label, name_key
+from cmsm.data.quoting import ONE_COLUMN, Rows, StrayQuote, find_rows
+from cmsm.data.streams import is_too_long, line_ends
 from cmsm.errors import CmsmError
-from cmsm.text.folding import MAX_TEXT_LENGTH
+from cmsm.text.batches import MAX_TEXT_LENGTH
 
 DELIMITERS = "\t;,|"
-ONE_COLUMN = "\n"  # a CSV file of texts alone, whose commas people seldom quote
-MAX_LINES_IN_CELL = 1000
-_QUOTED = r'"([^"]*+(?:""[^"]*+)*+)"'
-_TAB_CELL = re.compile(rf"{_QUOTED}(?=[\t\n])|[^\t\n]*")
-_WHOLE_LINE = re.compile(rf"{_QUOTED}(?=\n)|[^\n]*")
-_SEPARATOR_HINT = re.compile(r"sep=(.)\n")
-
-# The rows of a block, the number of lines that each took, and the text of a last row that is still open.
-Parsed = tuple[list[list[str]], Sequence[int], str]
+# Lines with a label on them: fastText's, with the label first or last, and those of the Financial PhraseBank.
+_LABELLED_LINES = (
+    r"^\s*__label__(?P<label>[^\s,]+)(?:\s+(?P<text>.*))?$",
+    r"^(?P<text>.*[^,;])\s__label__(?P<label>\S+)\s*$",
+    r"^(?P<text>.*)@(?P<label>positive|neutral|negative)\s*$",
+)
 
 
-def read_lines(blocks: Iterator[str]) -> Source:
+def lines_of(block: bytes, ends: np.ndarray | None = None) -> pa.Array:
+    return pc.ascii_rtrim(pieces(block, line_ends(block) if ends is None else ends), "\r\n")
+
+
+def read_lines(blocks: Iterator[bytes]) -> Source:
     """One text a line, whatever the line holds."""
 
-    def chunks() -> Iterator[Chunk]:
-        line = 1
-        for texts in map(split_lines, blocks):
-            yield Chunk([texts], range(line, line + len(texts)))
-            line += len(texts)
+    def chunks(line: int = 1) -> Iterator[Chunk]:
+        for texts in map(lines_of, blocks):
+            yield Chunk([texts], range(line, line := line + len(texts)))
 
     return Source("lines", None, 1, chunks(), "\t")
 
 
-def read_delimited(name: str, blocks: Iterator[str], format: str, expected: Collection[str]) -> Source:
-    first, line = next(blocks, ""), 1
-    if hint := _SEPARATOR_HINT.match(first):
-        delimiter, first, line = hint[1], first[hint.end() :], 2
+def labelled_lines_pattern(block: bytes) -> str | None:
+    lines = [line.decode() for line in _sample(block).splitlines() if line.strip()]
+    fitting = (form for form in _LABELLED_LINES if lines and re.match(form, lines[0]))
+    return next((form for form in fitting if 2 * sum(bool(re.match(form, line)) for line in lines) > len(lines)), None)
+
+
+def read_labelled_lines(name: str, blocks: Iterator[bytes], pattern: str) -> Source:
+    def chunks() -> Iterator[Chunk]:
+        for chunk in map(Chunk.without_blank_rows, read_lines(blocks).chunks):
+            found = pc.extract_regex(chunk.columns[0], pattern)
+            texts, labels = found.field("text"), found.field("label")
+            if (wrong := to_numpy(pc.or_(found.is_null(), pc.match_substring(texts, "__label__")))).any():
+                raise CmsmError(f"{name}, line {chunk.lines[wrong.argmax()]}: a line must have exactly one label.")
+            yield Chunk([texts, labels], chunk.lines)
+
+    return Source("tsv", ["text", "label"], 2, chunks(), "\t")
+
+
+def read_delimited(name: str, blocks: Iterator[bytes], format: str, expected: Collection[str]) -> Source:
+    first, line = next(blocks, b""), 1
+    if hint := re.match(rb"sep=([\t -~])(\r\n|\n|\r)", first):
+        delimiter, first, line = hint[1].decode(), first[hint.end() :], 2
     else:
         delimiter = _find_delimiter(_sample(first), format, expected)
-    rows, spans = _sample_rows(_sample(first), delimiter)
+    rows, lines = _sample_rows(_sample(first), delimiter)
     check_width(name, max(map(len, rows), default=0))
     layout = find_layout(name, rows, expected)
-    skipped = sum(spans[: layout.first_row])
-    body = chain([first.split("\n", skipped)[-1]], blocks)
+    skipped = int(lines[layout.first_row])
+    body = chain([first[line_ends(first)[skipped - 1] if skipped else 0 :]], blocks)
     chunks = _chunks(name, body, delimiter, layout.width, line + skipped)
     written_with = "," if delimiter == ONE_COLUMN else delimiter
     return Source("tsv" if delimiter == "\t" else "csv", layout.header, layout.width, chunks, written_with)
 
 
-def has_tab_columns(block: str) -> bool:
+def has_tab_columns(block: bytes) -> bool:
     """Whether all of the first lines, and at least two, have the same number of inner tabs."""
-    counts = [line.strip().count("\t") for line in split_lines(_sample(block)) if line.strip()]
+    counts = [line.strip().count(b"\t") for line in _sample(block).splitlines() if line.strip()]
     return len(counts) > 1 and min(counts) == max(counts) > 0
 
 
-def _sample(block: str) -> str:
-    return block[: len(block) - len(block.split("\n", 5 * SAMPLE_ROWS)[-1])]
+def _sample(block: bytes) -> bytes:
+    return block[: line_ends(block)[: 5 * SAMPLE_ROWS].max(initial=0)]
 
 
-def _sample_rows(sample: str, delimiter: str) -> tuple[list[list[str]], Sequence[int]]:
-    """A lenient reading of the first rows: faults are reported once the layout is known."""
-    if delimiter in ("\t", ONE_COLUMN):
-        widths = Counter(line.count(delimiter) + 1 for line in split_lines(sample) if delimiter in line)
-        return _parse_tabs(sample, delimiter, max(widths, key=widths.__getitem__, default=1), final=True)[:2]
-    rows = list(_csv_reader(sample, delimiter, strict=False))
-    return rows, _spans(rows)
+def _sample_rows(sample: bytes, delimiter: str) -> tuple[list[list[str]], np.ndarray]:
+    """A lenient reading of the first rows, and the lines before each: faults are reported once the layout is known."""
+    tabs = Counter(line.count(b"\t") for line in sample.splitlines() if b"\t" in line)
+    rows = find_rows(sample, delimiter, max(tabs, key=tabs.__getitem__, default=0) + 1, final=True, strict=False)
+    widths = rows.widths(delimiter)[:SAMPLE_ROWS].tolist()
+    if not widths or max(widths) > MAX_COLUMNS:
+        return [["?"] * min(width, 2 * MAX_COLUMNS) for width in widths], rows.lines
+    columns = _parse(b"".join(_fitted(rows, delimiter, max(widths), widths)), delimiter, max(widths))
+    cells = zip(*(column.to_pylist() for column in columns), strict=True)
+    return [list(row[:width]) for row, width in zip(cells, widths, strict=True)], rows.lines
 
 
-def _find_delimiter(sample: str, format: str, expected: Collection[str]) -> str:
+def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> str:
     """The separator that gives most rows the same number of cells."""
     no_separator = "\t" if format == "tsv" else ONE_COLUMN
-    first_line = sample.lstrip().partition("\n")[0]
+    first_line = next(iter(sample.lstrip().splitlines()), b"").decode()
     if not set(first_line) & set(DELIMITERS) and name_key(first_line) in (*TEXT_NAMES, *map(name_key, expected)):
         return no_separator
+    if re.fullmatch(r'"[^"]*"( "[^"]*")+', first_line):
+        return " "  # as R's write.table does it
 
     def merit(delimiter: str) -> tuple[float, bool]:
-        if delimiter not in sample:
+        if delimiter.encode() not in sample:
             return 0, False
-        rows = [row for row in _sample_rows(sample, delimiter)[0][:SAMPLE_ROWS] if any(map(str.strip, row))]
+        rows = [row for row in _sample_rows(sample, delimiter)[0] if any(map(str.strip, row))]
         widths = Counter(len(row) for row in rows if len(row) > 1)
         agreeing = max(widths.values(), default=0) / max(len(rows), 1)
-        has_numbers = 2 * sum(any(map(is_number, row)) for row in rows if len(row) > 1) > widths.total()
+        has_labels = 2 * sum(any(map(is_label, row)) for row in rows if len(row) > 1) > widths.total()
         named = any(len(row) > 1 and name_key(cell) in TEXT_NAMES for row in rows[:1] for cell in row)
-        # Commas in a list of sentences are no columns: without numbers or names, nearly every row must agree.
-        plausible = named or agreeing > (0.4 if delimiter == "\t" or (has_numbers and widths.total() > 1) else 0.9)
-        return (agreeing + named, has_numbers) if plausible else (0, False)
+        # Commas in a list of sentences are no columns: without labels or names, nearly every row must agree.
+        plausible = named or agreeing > (0.4 if delimiter == "\t" or (has_labels and widths.total() > 2) else 0.9)
+        return (agreeing + named, has_labels) if plausible else (0, False)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
     if format == "tsv" and merits["\t"][0]:
@@ -99,97 +125,53 @@ def _find_delimiter(sample: str, format: str, expected: Collection[str]) -> str:
     return best if merits[best][0] and (format != "tsv" or merits[best][1]) else no_separator
 
 
-def _chunks(name: str, blocks: Iterator[str], delimiter: str, width: int, line: int) -> Iterator[Chunk]:
-    open_row = ""
+def _chunks(name: str, blocks: Iterator[bytes], delimiter: str, width: int, line: int) -> Iterator[Chunk]:
+    rest, strict = b"", delimiter not in ("\t", ONE_COLUMN)
     for block in chain(blocks, [None]):
-        text = open_row + (block or "")
-        if not text:
-            continue
-        if columns := _split_plain(text, delimiter, width):
-            yield Chunk(columns, range(line, line + len(columns[0])))
-            line += len(columns[0])
-            continue
-        if delimiter in ("\t", ONE_COLUMN):
-            rows, spans, open_row = _parse_tabs(text, delimiter, width, final=block is None)
-        else:
-            rows, spans, open_row = _parse_csv(name, text, delimiter, line)
-        *lines, line = accumulate(spans, initial=line)
-        if open_row and (block is None or len(open_row) > MAX_TEXT_LENGTH):
+        try:
+            rows = find_rows(rest + (block or b""), delimiter, width, block is None, strict)
+        except StrayQuote as error:
+            raise CmsmError(f"{name}, line {line + error.args[0]}: {error.args[1]}.") from None
+        if len(rows.ends):
+            lines = range(line, line + len(rows.ends)) if len(rows.ends) == rows.lines[-1] else line + rows.lines[:-1]
+            yield _chunk(name, rows, lines, delimiter, width)
+        line, rest = line + int(rows.lines[-1]), rows.rest
+        if rest and (block is None or is_too_long(rest)):
+            fault = f'a " opens a cell, and none closes it within {MAX_TEXT_LENGTH:,} characters'
+            raise CmsmError(f"{name}, line {line}: {fault}.")
+
+
+def _chunk(name: str, rows: Rows, lines: range | np.ndarray, delimiter: str, width: int) -> Chunk:
+    """Short rows are filled up. A long one is refused, since its cells would land in the wrong columns."""
+    with suppress(pa.ArrowInvalid):
+        columns, written = _parse(rows.data, delimiter, width), lines_of(rows.data, rows.ends)
+        is_plain = delimiter in ",;|" and to_numpy(pc.binary_length(written)).all()
+        return Chunk(columns, lines, written if is_plain else None)
+    widths = rows.widths(delimiter)
+    for number in np.flatnonzero(widths > width):
+        extra = rows.row(number).rsplit(delimiter.encode(), widths[number] - width)[1:]
+        if any(cell.strip() not in (b"", b'""') for cell in extra):
             raise CmsmError(
-                f'{name}, line {line}: a " opens a cell, and none closes it within {MAX_TEXT_LENGTH:,} characters.'
+                f"{name}, line {lines[number]}: {widths[number]} cells in a table of {width} columns. "
+                "A cell that holds the separator needs double quotes around it."
             )
-        if rows:
-            yield chunk_of_rows(name, rows, lines, width)
+    return Chunk(_parse(b"".join(_fitted(rows, delimiter, width, widths.tolist())), delimiter, width), lines)
 
 
-def _split_plain(text: str, delimiter: str, width: int) -> list[list[str]] | None:
-    """The columns of a block with no quoted cell and no ragged row, several times faster than parsing it."""
-    if '"' in text and (delimiter not in ("\t", ONE_COLUMN) or re.search('(?<![^\t\n])"', text)):
-        return None
-    if delimiter in ",;|" and (delimiter + " " in text or "\n " in text or text[0] == " "):
-        return None
-    if set(map(str.count, split_lines(text), repeat(delimiter))) != {width - 1}:
-        return None
-    cells = text[:-1].replace("\n", delimiter).split(delimiter)
-    return [cells[column::width] for column in range(width)]
+def _fitted(rows: Rows, delimiter: str, width: int, widths: list[int]) -> Iterator[bytes]:
+    mark = delimiter.encode()
+    for number, cells in enumerate(widths):
+        yield rows.row(number).rstrip(b"\r\n").rsplit(mark, max(cells - width, 0))[0] + mark * (width - cells) + b"\n"
 
 
-def _csv_reader(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:
-    csv.field_size_limit(max(csv.field_size_limit(), 3 * MAX_TEXT_LENGTH))
-    return csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-
-def _spans(rows: list[list[str]]) -> list[int]:
-    return [1 + "".join(row).count("\n") for row in rows]
-
-
-def _parse_csv(name: str, text: str, delimiter: str, line: int) -> Parsed:
-    rows: list[list[str]] = []
-    try:
-        rows.extend(_csv_reader(text, delimiter, strict=True))
-    except csv.Error as error:
-        spans = _spans(rows)
-        if "unexpected end of data" in str(error):
-            return rows, spans, text.split("\n", sum(spans))[-1]
-        raise CmsmError(
-            f'{name}, line {line + sum(spans)}: a cell begins with " but does not end with it. '
-            'Put such a text in double quotes, and write each " inside it twice.'
-        ) from None
-    return rows, [1] * len(rows) if len(rows) == text.count("\n") else _spans(rows), ""
-
-
-def _parse_tabs(text: str, delimiter: str, width: int, final: bool) -> Parsed:
-    """Some programs quote tab-separated cells and some never do, so a quote counts only where it clearly is one."""
-    lines = split_lines(text)
-    rows: list[list[str]] = []
-    spans: list[int] = []
-    at = 0
-    while at < len(lines):
-        line, span = lines[at], 1
-        row = _tab_cells(line + "\n", delimiter) if '"' in line else line.split(delimiter)
-        if line.count('"') % 2 and (line[0] == '"' or '\t"' in line):
-            ahead = range(at + 1, min(at + MAX_LINES_IN_CELL, len(lines)))
-            end = next((index for index in ahead if lines[index].count('"') % 2), None)
-            if end is None and not final and ahead.stop == len(lines):
-                rest = "\n".join(lines[at:]) + "\n"
-                if len(rest) <= MAX_TEXT_LENGTH:
-                    return rows, spans, rest
-            # Two whole rows that each have a lone quote are not the ends of one cell.
-            if end and (delimiter == ONE_COLUMN or min(line.count("\t"), lines[end].count("\t")) < width - 1):
-                joined = _tab_cells("\n".join(lines[at : end + 1]) + "\n", delimiter)
-                if len(joined) == width and _spans([joined]) == [end + 1 - at]:
-                    row, span = joined, end + 1 - at
-        rows.append(row)
-        spans.append(span)
-        at += span
-    return rows, spans, ""
-
-
-def _tab_cells(text: str, delimiter: str) -> list[str]:
-    pattern, cells, at = _TAB_CELL if delimiter == "\t" else _WHOLE_LINE, [], 0
-    while match := pattern.match(text, at):
-        cells.append(match[0] if match[1] is None else match[1].replace('""', '"'))
-        if text[match.end()] == "\n":
-            break
-        at = match.end() + 1
-    return cells
+def _parse(data: bytes, delimiter: str, width: int) -> list[pa.Array]:
+    if delimiter == ONE_COLUMN:  # Arrow wants a separator, so it gets one that does not occur
+        delimiter = next((chr(code) for code in range(1, 128) if code not in data + b'\r\n"'), ",")
+    names = list(map(str, range(width)))
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    return [column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns]

@@ -1,9 +1,9 @@
-"""Copying a table to a file or to standard output, with numbers computed from its texts in added columns."""
+"""Copying a table to a file or to standard output, with what is computed from its texts in added columns."""
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import chain
@@ -11,32 +11,26 @@ from queue import Queue
 from threading import Event
 from typing import IO, Any
 
-import numpy as np
+import pyarrow as pa
 
 from cmsm.console import progress_bar
-from cmsm.data import writers
+from cmsm.data.chunks import Chunk, strings
 from cmsm.data.numbers import is_number
 from cmsm.data.streams import suffix_of
 from cmsm.data.tables import FORMATS, Table
+from cmsm.data.writers import WRITERS, Output
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
+from cmsm.jit import thread_count
 
-_WRITERS = {
-    "csv": writers.write_delimited,
-    "tsv": writers.write_delimited,
-    "jsonl": writers.write_json_lines,
-    "json": writers.write_json_array,
-    "parquet": writers.write_parquet,
-    "xlsx": writers.write_xlsx,
-}
 _PRINTED_AS = {"lines": "tsv", "parquet": "csv", "xlsx": "csv"}
+_MAX_THREADS = 8  # one thread reads and one writes, and they keep no more than these busy
 
 
 def extend_table(
     table: Table,
     text_column: int,
-    added: Sequence[str],
-    compute: Callable[[list[str]], Sequence[np.ndarray]],
+    compute: Callable[[pa.Array], dict[str, pa.Array]],
     out: str | None = None,
     as_json: bool = False,
     verbatim: bool = False,
@@ -44,63 +38,67 @@ def extend_table(
     """Write every row in order, blank ones included, and return their number. Only a few chunks are in memory."""
     format = _output_format(table, out, as_json)
     names = _column_names(table, text_column, unique=format not in ("csv", "tsv", "xlsx"))
-    while {name.casefold() for name in names} & set(added):
+    added = list(compute(strings([])))
+    while {name.casefold() for name in names} & {name.casefold() for name in added}:
         added = [f"cmsm_{name}" for name in added]
     delimiter = "\t" if format == "tsv" else table.delimiter if table.format == "csv" else ","
-    decimal_commas = delimiter == ";" and any("," in cell and is_number(cell) for cell in chain(*table.sample))
-    with_header = bool(table.header or out)
-    output = writers.Output(names, list(added), delimiter, "," if decimal_commas else ".", with_header, verbatim)
-    rows = 0
+    mark = "," if delimiter == ";" and any("," in cell and is_number(cell) for cell in chain(*table.sample)) else "."
+    output = Output(names, added, table.format, table.schema, delimiter, mark, bool(table.header or out), verbatim)
+    writer, rows = WRITERS[format], 0
 
-    def batches(bar: Any) -> writers.Batches:
+    def render(chunk: Chunk) -> Any:
+        return writer.render(output, chunk, list(compute(chunk.text(text_column)).values()))
+
+    def chunks(bar: Any) -> Iterator[Chunk]:
         nonlocal rows
         for chunk in table.chunks(keep_blank=True):
-            if chunk.json_lines is not None:
-                late = set(chain.from_iterable(chunk.original)).difference(names)
-                if lost := (late.intersection(added) if format.startswith("json") else late):
-                    line = next(at for at, row in zip(chunk.lines, chunk.original, strict=True) if min(lost) in row)
+            for key, line in (chunk.late_keys or {}).items():
+                if key in added or not format.startswith("json"):
                     raise CmsmError(
-                        f"{table.name}, line {line}: the key {min(lost)!r} comes too late to get a column of its own. "
+                        f"{table.name}, line {line}: the key {key!r} comes too late to get a column of its own. "
                         "Add it to the first row."
                     )
-            yield chunk, compute(chunk.columns[text_column])
+            yield chunk
             rows += len(chunk)
             if bar is not None:
                 bar.update(len(chunk))
+        if not rows and format == "parquet":  # which needs its columns' types all the same
+            yield Chunk([pa.array([], field.type) for field in table.schema or ()] or [strings([])] * len(names), ())
 
     with _destination(out) as stream, ExitStack() as stack:
         shows_progress = sys.stderr.isatty() and (out or not sys.stdout.isatty())
         bar = stack.enter_context(progress_bar("Scoring", unit=" rows")) if shows_progress else None
         if as_json and not out:
             stream.write(b'{"results": ')
-        _write_alongside(partial(_WRITERS[format], stream, output), batches(bar))
+        _pipeline(chunks(bar), render, partial(writer.write, stream, output))
         if as_json and not out:
             stream.write(f', "rows": {rows}}}\n'.encode())
         stream.flush()
     return rows
 
 
-def _write_alongside(write: Callable[[writers.Batches], None], batches: writers.Batches) -> None:
-    """Formatting holds the GIL and scoring mostly does not, so one chunk is written while the next is scored."""
-    waiting: Queue[Any] = Queue(1)
+def _pipeline(chunks: Iterator[Chunk], render: Callable[[Chunk], Any], write: Callable[[Iterator[Any]], None]) -> None:
+    """This thread reads, several render, and one writes each chunk as soon as it and those before it are ready."""
+    threads = min(thread_count(), _MAX_THREADS)
+    waiting: Queue[Future[Any] | None] = Queue(threads)
     stopped = Event()
 
     def consume() -> None:
         arriving = iter(waiting.get, None)
         try:
-            write(arriving)
+            write(future.result() for future in arriving if future)
         finally:
             stopped.set()
             for _ in arriving:  # after a failure, never leave the other thread waiting for room
                 pass
 
-    with ThreadPoolExecutor(1) as thread:
-        writing = thread.submit(consume)
+    with ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(threads) as renderers:
+        writing = writer.submit(consume)
         try:
-            for batch in batches:
+            for chunk in chunks:
                 if stopped.is_set():
                     break
-                waiting.put(batch)
+                waiting.put(renderers.submit(render, chunk))
         finally:
             waiting.put(None)
     writing.result()

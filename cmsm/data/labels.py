@@ -4,12 +4,13 @@ import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from cmsm.data.numbers import number_in, quantity_in
+from cmsm.data.numbers import doubtful_marks, number_in, quantity_in
 from cmsm.errors import CmsmError
 
 Place = Callable[[int], str]  # from a row's number to words that tell the user where it is
@@ -66,24 +67,15 @@ def decode_labels(
 ) -> tuple[np.ndarray, tuple[Any, ...] | None]:
     """Scores and names, where row i has the label `values[codes[i]]`."""
     counts = np.bincount(codes, minlength=len(values))
-
-    def refuse(wrong: Sequence[bool] | np.ndarray, fault: str, remedy: str = "") -> None:
-        if len(rows := np.flatnonzero(np.array(wrong, bool)[codes])):
-            cell = str(values[codes[rows[0]]]).strip()
-            others = f" and {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
-            fault = f"holds {cell[:40]!r}, {fault}" if cell else "is empty"
-            raise CmsmError(f"{place(rows[0])} {fault}. Mend or remove this row{others}{remedy}.")
-
+    refuse = partial(refuse_cells, values, codes, place)
     if not order:
-        quantities = [quantity_in(str(value)) for value in values]
-        numbers = np.array([number for number, _ in quantities])
-        if 2 * counts[np.isfinite(numbers)].sum() >= counts[[not is_missing(value) for value in values]].sum():
-            refuse(~np.isfinite(numbers), "which is not a number")
-            unit = quantities[counts.argmax()][1] if len(values) else ""
-            refuse([other != unit for _, other in quantities], "which is not written like the other labels")
-            return numbers[codes], None
+        numeric = counts[[math.isfinite(quantity_in(str(value))[0]) for value in values]].sum()
+        if 2 * numeric >= counts[[not is_missing(value) for value in values]].sum():
+            return decode_numbers(values, codes, place), None
     keys, ranked = list(map(label_key, values)), list(map(label_key, order))
-    refuse([is_missing(value) and key not in ranked for value, key in zip(values, keys, strict=True)], "not a label")
+    refuse(
+        [is_missing(value) and key not in ranked for value, key in zip(values, keys, strict=True)], "which is no label"
+    )
     spellings = {keys[at]: values[at] for at in sorted(range(len(values)), key=lambda at: counts[at]) if counts[at]}
     if len(set(ranked)) < len(ranked):
         raise CmsmError(f"The order of labels names one twice: {', '.join(map(str, order))}.")
@@ -99,6 +91,34 @@ def decode_labels(
     places = {key: float(at) for at, key in enumerate(ranked)}
     names = (spellings[key].strip() if isinstance(spellings[key], str) else spellings[key] for key in ranked)
     return np.array([places.get(key, 0.0) for key in keys])[codes], tuple(names)
+
+
+def decode_numbers(values: list[Any], codes: np.ndarray, place: Place) -> np.ndarray:
+    """Finite numbers, where row i has the cell `values[codes[i]]`."""
+    refuse = partial(refuse_cells, values, codes, place)
+    cells = list(map(str, values))
+    quantities = list(map(quantity_in, cells))
+    numbers = np.array([number for number, _ in quantities], np.float64)
+    refuse(~np.isfinite(numbers), "which is not a number")
+    unit = quantities[np.bincount(codes).argmax()][1] if len(codes) else ""
+    refuse([other != unit for _, other in quantities], "which is not written like the others")
+    refuse(
+        doubtful_marks(cells),
+        "whose mark could be for decimals or thousands",
+        ": write decimal points and no thousands marks",
+    )
+    return numbers[codes]
+
+
+def refuse_cells(
+    values: list[Any], codes: np.ndarray, place: Place, wrong: Sequence[bool] | np.ndarray, fault: str, remedy: str = ""
+) -> None:
+    """An error for the first row whose value is `wrong`, if there is one."""
+    if len(rows := np.flatnonzero(np.array(wrong, bool)[codes])):
+        cell = str(values[codes[rows[0]]]).strip()
+        others = f" and {len(rows) - 1:,} more like it" if len(rows) > 1 else ""
+        fault = f"holds {cell[:40]!r}, {fault}" if cell else "is empty"
+        raise CmsmError(f"{place(rows[0])} {fault}. Mend or remove this row{others}{remedy}.")
 
 
 def _no_order(labels: list[Any], place: str, culprit: Any, option: str) -> CmsmError:
@@ -176,3 +196,11 @@ def _lie_apart(values: np.ndarray, counts: np.ndarray, start: int, stop: int) ->
     tenth = (stop - start) // 10
     tail = (high - low) / (values[stop - 1 - tenth] - values[start + tenth])
     return bool(gap > (high - low) * max(3, tail**2))
+
+
+@cache
+def sentiment_words() -> dict[str, float]:
+    """VADER's scores, by which English words can be told to be praise or blame."""
+    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+    return SentimentIntensityAnalyzer().lexicon

@@ -1,12 +1,14 @@
 """Finding the header, if there is one, among the first rows of a text table or a sheet."""
 
+import math
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from cmsm.console import say
-from cmsm.data.numbers import is_number, number_in
+from cmsm.data.labels import polarity, sentiment_words
+from cmsm.data.numbers import is_number, quantity_in
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 20
@@ -17,8 +19,6 @@ TEXT_NAMES = (
 )
 SCORE_NAMES = ("score", "scores", "rating", "stars", "label", "sentiment", "polarity", "valence", "target", "overall")
 RARER_SCORE_NAMES = ("ratings", "labels", "starrating", "reviewrating", "reviewscore", "sentimentscore")
-_DATE = re.compile(r"\s*\d{1,4}([-./])\d{1,2}\1\d{1,4}([ T,]+\d{1,2}:\d\d[-+:.\d\sA-Z]{0,30})?\s*")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])id|^(index|idx|no\.?|nr\.?|row|unnamed: 0))$|[a-z]I[dD]$")
 _MISSING = {"", "na", "nan", "null", "none", "inf", "infinity"}
 
 
@@ -27,22 +27,14 @@ def name_key(name: str) -> str:
     return re.sub(r"[\W_]+", "", name.casefold())
 
 
-def is_numeric(cells: Sequence[str]) -> bool:
-    """Whether most filled cells are numbers, so that one bad score does not hide a column of scores."""
-    filled = [cell for cell in cells if cell.strip()]
-    return 2 * sum(map(is_number, filled)) > len(filled)
+def mostly(fits: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether most filled cells fit, so that one bad score does not hide a column of scores."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    return 2 * sum(bool(fits(cell)) for cell in filled) > len(filled)
 
 
-def holds_words(cells: Sequence[str]) -> bool:
-    """Whether most filled cells are neither numbers nor dates."""
-    filled = [cell for cell in cells if cell.strip()]
-    return 2 * sum(is_number(cell) or bool(_DATE.fullmatch(cell)) for cell in filled) <= len(filled)
-
-
-def is_identifier(name: str, cells: Sequence[str]) -> bool:
-    """Whether a column only tells rows apart, by its name or by counting further than a scale of stars would."""
-    counts_up = len(cells) > 11 and all(number_in(cell) == number_in(cells[0]) + at for at, cell in enumerate(cells))
-    return counts_up or bool(_ID_NAME.search(name))
+def is_label(cell: str) -> bool:
+    return math.isfinite(quantity_in(cell)[0]) or polarity(cell) is not None
 
 
 @dataclass(frozen=True)
@@ -58,7 +50,7 @@ def find_layout(name: str, rows: list[list[str]], expected: Collection[str]) -> 
     asked = {name_key(column) for column in expected if not column.isdecimal()} - {""}
     position = _named_header(rows, filled, asked)
     if position is None:
-        position = _header_above_numbers(rows, filled)
+        position = 0 if _heads_one_column(rows, filled) else _header_above_numbers(rows, filled)
         if position is None:
             widths = Counter(len(rows[index]) for index in filled)
             return Layout(None, max(widths, key=lambda width: (widths[width], width), default=1), 0)
@@ -66,6 +58,9 @@ def find_layout(name: str, rows: list[list[str]], expected: Collection[str]) -> 
     if position:
         say(f"{name}: skipping {position} title row(s) above the column names.")
     header = [cell.strip() for cell in rows[filled[position]]]
+    below = [rows[index] for index in filled[position + 1 :]]
+    if below and all(len(row) == len(header) + 1 and row[0].isdecimal() and row[-1] for row in below):
+        header.insert(0, "")  # R's write.table leaves out the name of its row numbers
     return Layout(header, len(header), filled[position] + 1)
 
 
@@ -86,22 +81,24 @@ def _named_header(rows: list[list[str]], filled: list[int], asked: set[str]) -> 
             counts_up = any(numbers == [str(first + step) for step in range(len(numbers))] for first in (0, 1))
             numbered = counts_up and (len(numbers) == len(cells) > 1 or (known and len(numbers) > 2))
             return position if (known > 1 or numbered) and len(cells) > widest_above else None
-        if known > 1 or (known and len(cells) > widest_above and not _lacks_number(rows, filled, position)):
+        if known > 1 or (known and len(cells) > widest_above and not _reads_as_data(rows, filled, position)):
             return position
         widest_above = max(widest_above, len(cells))
     return None
 
 
-def _numeric_columns(rows: list[list[str]], below: list[int], width: int) -> list[int]:
-    return [at for at in range(width) if is_numeric([rows[index][at] for index in below if at < len(rows[index])])]
+def _label_columns(rows: list[list[str]], below: list[int], width: int) -> list[int]:
+    return [at for at in range(width) if mostly(is_label, [rows[row][at] for row in below if at < len(rows[row])])]
 
 
-def _lacks_number(rows: list[list[str]], filled: list[int], position: int) -> bool:
-    """Whether the row reads as data whose score is missing or mistyped, which must not pass for a header."""
+def _reads_as_data(rows: list[list[str]], filled: list[int], position: int) -> bool:
+    """Whether the row reads as data, perhaps with a missing or mistyped score, which must not pass for a header."""
     below = filled[position + 1 :]
     width = max((len(rows[index]) for index in below), default=0)
     row = rows[filled[position]] + [""] * width
-    above_numbers = [row[at].strip() for at in _numeric_columns(rows, below, width)]
+    above_numbers = [row[at].strip() for at in _label_columns(rows, below, width)]
+    if above_numbers and all(map(is_label, above_numbers)):
+        return True
     if any(name_key(cell) in TEXT_NAMES for cell in row):
         # pandas and R leave the column of row numbers, which comes first, without a name.
         return bool(row[0].strip() and above_numbers) and all(map(_is_bad_score, above_numbers))
@@ -115,10 +112,23 @@ def _is_bad_score(cell: str) -> bool:
 
 
 def _header_above_numbers(rows: list[list[str]], filled: list[int]) -> int | None:
-    """The first row of several cells, if it has words where the rows below have numbers."""
+    """The first row of several cells, if it has other words where the rows below have numbers or usual labels."""
     for position, index in enumerate(filled[:MAX_TITLE_ROWS]):
         if len(cells := _filled(rows[index])) > 1:
-            numeric = _numeric_columns(rows, filled[position + 1 :], len(rows[index]))
-            is_header = numeric and not any(map(is_number, cells)) and not _lacks_number(rows, filled, position)
+            numeric = _label_columns(rows, filled[position + 1 :], len(rows[index]))
+            is_header = numeric and not any(map(is_number, cells)) and not _reads_as_data(rows, filled, position)
             return position if is_header else None
     return None
+
+
+def _heads_one_column(rows: list[list[str]], filled: list[int]) -> bool:
+    """Whether a lone column begins with a name or a question, with no opinion in it, and goes on with other things."""
+    if len(filled) < 3 or any(len(_filled(rows[index])) > 1 for index in filled):
+        return False
+    first, *others = (_filled(rows[index])[0].strip() for index in filled)
+    if first.endswith(("?", ":")):
+        return not mostly(lambda cell: cell.endswith(first[-1]), others)
+    words = first.casefold().split()
+    if len(words) > 3 or not re.fullmatch(r"[\w ]+", first) or any(word in sentiment_words() for word in words):
+        return False
+    return "_" in first or mostly(lambda cell: len(cell.split()) > len(words) or len(cell) > 3 * len(first), others)

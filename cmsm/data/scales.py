@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from cmsm.data.dataset import Dataset
-from cmsm.data.labels import label_key, polarity
+from cmsm.data.labels import label_key, polarity, sentiment_words
 from cmsm.errors import CmsmError
 
 Scale = tuple[float, float, float]  # lowest, neutral, highest
@@ -32,6 +32,17 @@ def stated_scale(numbers: Sequence[float]) -> Scale:
         raise CmsmError(f"A scale is its lowest, perhaps its neutral, and its highest label, in order; got {numbers}.")
     low, high = numbers[0], numbers[-1]
     return low, numbers[1] if len(numbers) == 3 else 0.0 if low < 0 < high else (low + high) / 2, high
+
+
+def sides_of(lexicon: Dataset) -> str | None:
+    """For `Dataset.sides`: whether words with unsigned scores are praise, blame or both, if enough are known."""
+    if lexicon.names or lexicon.scale or not len(lexicon) or lexicon.scores.min() < 0:
+        return None
+    known = [score for text in lexicon.texts if len(text) < 30 and (score := sentiment_words().get(text.lower()))]
+    if len(known) < max(2, len(lexicon) / 20):
+        return None
+    praise = np.mean(np.array(known) > 0)
+    return "praise" if praise >= 0.9 else "blame" if praise <= 0.1 else "both"
 
 
 def on_scale(other: Dataset, low: float, neutral: float, high: float, names: Sequence[Any] | None = None) -> Dataset:

@@ -1,73 +1,168 @@
-"""A user's table of texts and scores as a data set."""
+"""A user's table of texts and labels as a data set."""
 
-import math
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
+from cmsm.config import DataSettings
 from cmsm.console import say
-from cmsm.data.dataset import Dataset, Parts
-from cmsm.data.layout import is_numeric
+from cmsm.data.columns import find_score_column, find_text_column, has_scl_opp_columns
+from cmsm.data.dataset import Dataset
+from cmsm.data.labels import check_labels, decode_labels, refuse_cells
+from cmsm.data.layout import mostly
+from cmsm.data.numbers import is_number
+from cmsm.data.splits import PART_NAMES, with_own_split
 from cmsm.data.streams import AnyPath, reading
-from cmsm.data.tables import open_table
+from cmsm.data.tables import Table, distinct, open_table, plain_numbers
+from cmsm.data.times import decode_times
 from cmsm.errors import CmsmError
 
-_PART_OF = {"train": 0, "training": 0, "dev": 1, "val": 1, "valid": 1, "validation": 1, "test": 2}
+_SUMMARIES: dict[str, Any] = {"total": np.sum, "sum": np.sum, "median": np.median, "count": len}
+_SUMMARIES |= dict.fromkeys(["average", "avg", "mean", "overall", "mittelwert", "moyenne", "promedio"], np.mean)
 
 
-def read_scored(
-    path: AnyPath,
-    encoding: str = "utf-8",
-    text_column: str | None = None,
-    score_column: str | None = None,
-    lexicon: bool = False,
-) -> Dataset:
-    """All rows, in order. A `lexicon` without a header has its words and scores first, whatever follows them."""
-    with open_table(path, encoding, expected=[text_column, score_column], whole=True) as table, reading(table.name):
-        has_pos = table.has_scl_opp_columns
-        if has_pos or (lexicon and not table.header and table.width > 2 and is_numeric(table.sample[1])):
-            text_column, score_column = text_column or "1", score_column or "2"
-        score_at = table.score_column(score_column)
-        text_at = table.text_column(text_column, besides=score_at)
-        if text_at == score_at:
-            raise CmsmError(f"{table.name}: column {table.label(text_at)} cannot hold both the texts and the scores.")
-        extra_at = 2 if has_pos else next(iter(table.named("split")), None)
-        texts: list[str] = []
-        extras: list[str] = []
-        scores, textless_line, last_line = [], 0, 0
-        for chunk in table.chunks():
-            scores.append(table.numbers(chunk, score_at))
-            stripped = list(map(str.strip, chunk.columns[text_at]))
-            if not textless_line and not all(stripped):
-                textless_line = chunk.lines[stripped.index("")]
-            texts += stripped
-            extras += () if extra_at is None else map(str.strip, chunk.columns[extra_at])
-            last_line = chunk.lines[-1]
+def read_scored(path: AnyPath, settings: DataSettings, role: str = "data") -> Dataset:
+    """All rows, in order. `role` is data, also, lexicon, or published for a file whose columns are known."""
+    named = [settings.text_column, settings.score_column]
+    with open_table(path, settings.encoding, expected=named, whole=True) as table, reading(table.name):
+        return dataset_of(table, settings, role)
+
+
+def read_texts(path: AnyPath, encoding: str = "utf-8", text_column: str | None = None) -> list[str]:
+    """The texts of a table, or the lines of a plain file, without the blank ones."""
+    with open_table(path, encoding, expected=[text_column], lines=text_column is None, whole=True) as table:
+        column = find_text_column(table, text_column)
+        if table.width > 1:
+            say(f"{table.name}: texts from column {table.label(column)}.")
+        with reading(table.name):
+            return list(filter(None, _texts(table, column)))
+
+
+def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Dataset:
+    options = {"weight": settings.weight_column, "group": settings.group_column, "time": settings.time_column}
+    extra = {name: table.column(chosen, f"--{name}-column") for name, chosen in options.items() if chosen is not None}
+    text_at, score_at = _choose_columns(table, settings, role, list(extra.values()))
+    texts = _texts(table, text_at)
     if not any(texts):
         raise CmsmError(f"{table.name} has no rows with a text and a score.")
-    dataset = Dataset(Path(path).name, texts, np.concatenate(scores), pos=extras if has_pos else None)
-    if _ends_with_total(dataset):
-        raise CmsmError(f"{table.name}, line {last_line}: this row is the total of the scores above it. Remove it.")
-    if not has_pos and (parts := _own_parts(extras)):
-        dataset = dataset.with_parts(parts)
-    if textless_line:
-        say(f"{table.name}: leaving out {texts.count(''):,} row(s) with no text, the first on line {textless_line}.")
-        dataset = dataset.take(np.flatnonzero(list(map(bool, texts))))
+    scores, names = _labels(table, score_at, settings.labels, role)
+    dataset = Dataset(Path(table.name).name or table.name, texts, scores, names=names)
+    dataset.pos = table.cells(2).to_pylist() if has_scl_opp_columns(table) else None
+    if "weight" in extra:
+        dataset.weights = _weights(table, extra["weight"])
+    if "group" in extra:
+        dataset.owners = _owners(table, extra["group"])
+    if "time" in extra:
+        dataset.times = decode_times(*distinct(table.cells(extra["time"])), table.place(extra["time"]))
+    kept = np.ones(len(texts), bool) if all(texts) else np.array(list(map(bool, texts)))
+    if not kept.all():
+        first = table.place(text_at)(int(kept.argmin())).removeprefix(f"{table.name}, ").partition(":")[0]
+        say(f"{table.name}: leaving out {(~kept).sum():,} row(s) with no text, the first on {first}.")
+    if not names and role != "published":
+        _check_closing_rows(table, dataset, text_at)
+        rows, place = np.flatnonzero(kept), table.place(score_at)
+        option = "" if role == "lexicon" else "--odd-labels {}"
+        kept[rows] = check_labels(scores[rows], settings.odd_labels, lambda row: place(rows[row]), option)
+        if dropped := len(rows) - kept.sum():
+            say(f"{table.name}: leaving out {dropped:,} row(s) with odd labels.")
+    marks = None if role == "lexicon" else _part_marks(table, settings.split)
+    if marks is None:
+        return dataset if kept.all() else dataset.take(kept)
+    dataset = with_own_split(dataset, marks, kept, role)
+    if dataset.parts and settings.split in (None, "own"):
+        train, validation, test = map(len, dataset.parts)
+        say(
+            f"{table.name}: by its own split, {train:,} rows train, {validation:,} stop the training and {test:,} test."
+        )
     return dataset
 
 
-def _ends_with_total(dataset: Dataset) -> bool:
-    return (
-        len(dataset) > 2
-        and dataset.texts[-1].lower().rstrip(":") in ("total", "sum", "grand total")
-        and math.isclose(dataset.scores[-1], dataset.scores[:-1].sum(), abs_tol=1e-9)
-    )
+def _choose_columns(table: Table, settings: DataSettings, role: str, taken: list[int]) -> tuple[int, int]:
+    text, score = settings.text_column, settings.score_column
+    if role == "also":  # the options are the main data's first, and this file may name its columns otherwise
+        text, score = (chosen if chosen and table.matching(chosen) else None for chosen in (text, score))
+    headless_lexicon = role == "lexicon" and not table.header and table.width > 2 and mostly(is_number, table.sample[1])
+    if headless_lexicon or has_scl_opp_columns(table):
+        text, score = text or "1", score or "2"
+    score_at = find_score_column(table, score, [*taken, *(table.matching(text) if text else ())], settings.labels)
+    text_at = find_text_column(table, text, [*taken, score_at])
+    if text_at == score_at:
+        raise CmsmError(f"{table.name}: column {table.label(text_at)} cannot hold both the texts and the scores.")
+    if role != "published" and table.format != "folders":
+        say(f"{table.name}: texts from column {table.label(text_at)}, labels from column {table.label(score_at)}.")
+    return text_at, score_at
 
 
-def _own_parts(labels: list[str]) -> Parts | None:
-    """The parts that a column named split gives, if it names all three and nothing else."""
-    part_of = {label: _PART_OF.get(label.lower(), -1) for label in set(labels)}
-    if set(part_of.values()) != {0, 1, 2}:
-        return None
-    parts = np.array([part_of[label] for label in labels])
-    return Parts(*(np.flatnonzero(parts == part) for part in range(3)))
+def _texts(table: Table, column: int) -> list[str]:
+    texts = table.cells(column).to_pylist()
+    if table.format in ("csv", "tsv"):  # so that the digest is the same whichever system saved the file
+        return [text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text for text in texts]
+    return texts
+
+
+def _labels(table: Table, column: int, order: Sequence[str], role: str) -> tuple[np.ndarray, tuple[Any, ...] | None]:
+    cells = table.cells(column)
+    if (role == "also" or not order) and (numbers := plain_numbers(cells)) is not None:
+        return numbers, None
+    values: list[Any]
+    values, codes = distinct(pc.replace_substring(cells, "__label__", ""))
+    if table.format not in ("csv", "tsv") and set(values) <= {"TRUE", "FALSE"}:
+        values = [value == "TRUE" for value in values]
+    try:
+        return decode_labels(values, codes, order, table.place(column))
+    except CmsmError:
+        if role != "also" or not order:
+            raise
+        return decode_labels(values, codes, (), table.place(column))  # the order was for the main data's labels
+
+
+def _weights(table: Table, column: int) -> np.ndarray:
+    weights = table.numbers(column)
+    if (weights < 0).any() or not weights.any():
+        raise CmsmError(f"{table.place(column)(int(weights.argmin()))}: weights must be 0 or more, and not all 0.")
+    return weights
+
+
+def _owners(table: Table, column: int) -> np.ndarray:
+    """Numbered in the order of their names, so that the order of rows does not matter."""
+    values, codes = distinct(table.cells(column))
+    refuse_cells(values, codes, table.place(column), [not value for value in values], "")
+    return np.unique(np.array([value.casefold() for value in values], object), return_inverse=True)[1][codes]
+
+
+def _check_closing_rows(table: Table, dataset: Dataset, text_at: int) -> None:
+    for row in range(max(len(dataset) - 4, 2), len(dataset)):
+        words = re.findall(r"\w+", dataset.texts[row].lower())
+        for word in _SUMMARIES.keys() & (words if len(words) <= 3 else ()):
+            score, above = dataset.scores[row], dataset.scores[:row]
+            figure = float(_SUMMARIES[word](above))
+            # A review can be the one word "Average", with 3 stars where the mean is near 3.
+            fits = any(abs(score - round(figure, places)) < 1e-9 for places in range(1 + (score % 1 == 0), 11))
+            is_off_scale = (above % 1 == 0).all() and score % 0.5 != 0
+            if is_off_scale or (fits and (word == "total" or score % 1 or score not in above)):
+                place = table.place(text_at)(row).rpartition(": column")[0]
+                raise CmsmError(f"{place}: this row is the {word} of the scores above it. Remove it.")
+
+
+def _part_marks(table: Table, split: str | None) -> np.ndarray | None:
+    """For each row 0, 1 or 2, where a column says train, dev or test."""
+    for column in [*table.named("split"), *table.named("set", "subset", "partition", "data split", "split set")]:
+        values, codes = distinct(table.cells(column))
+        marks = np.array([PART_NAMES.get(value.lower(), -1) for value in values])
+        if split not in (None, "own"):  # the user folds all rows, and only a whole split stays for `evaluate`
+            return marks[codes] if set(marks) == {0, 1, 2} and column in table.named("split") else None
+        if marks.max() > 0:
+            refuse_cells(
+                values,
+                codes,
+                table.place(column),
+                marks < 0,
+                "which is not train, dev or test",
+                ", or give --split rows",
+            )
+            return marks[codes]
+    return None

@@ -1,7 +1,6 @@
 """Files, plain or gzipped, as blocks of whole lines; and the limits on what is read."""
 
 import codecs
-import io
 import os
 import sys
 import zlib
@@ -9,15 +8,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+import numpy as np
+
 from cmsm.errors import CmsmError
-from cmsm.text.folding import MAX_TEXT_LENGTH
+from cmsm.text.batches import MAX_TEXT_LENGTH
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
 BLOCK_BYTES = 1 << 20
 STANDARD_INPUT = "-"
+_SIGNATURES = {
+    b"PAR1\x15": ("a Parquet file", "End its name with .parquet"),
+    b"PK\x03\x04": ("an xlsx workbook or a zip archive", "End a workbook's name with .xlsx; unpack an archive"),
+    b"\x1f\x8b": ("a gzip file", "Add .gz to its name"),
+    b"\xd0\xcf\x11\xe0": ("an old xls workbook", "Save it as xlsx or CSV"),
+}
 
 AnyPath = str | os.PathLike[str]
+
+
+class NotText(CmsmError):
+    """The bytes are not text in the encoding that was asked for."""
 
 
 def display_name(path: AnyPath) -> str:
@@ -88,40 +99,55 @@ def _widen_pipe(stream: Any) -> None:
             fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
-def text_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[str]:
-    """Runs of lines, each line ending in a line feed. `eager` hands on what a pipe has, without waiting for more."""
-    decoder = io.IncrementalNewlineDecoder(_decoder(encoding), translate=True)
+def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[bytes]:
+    """Runs of whole lines in UTF-8. `eager` hands on what a pipe has, without waiting for more."""
+    decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
     read = stream.read1 if eager else stream.read
-    line, unfinished, started = 1, "", False
+    line, unfinished, started = 1, b"", False
     while True:
         with reading(name):
             raw = read(BLOCK_BYTES)
+        if not started:
+            _check_signature(name, raw)
         try:
-            text = unfinished + decoder.decode(raw, final=not raw)
+            text = "" if is_utf8 and raw.isascii() and not decoder.getstate()[0] else decoder.decode(raw, not raw)
+            data = unfinished + (raw if is_utf8 else text.encode())
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object[: error.start].decode(encoding, "replace").count("\n")
             raise _not_text(name, line, encoding) from None
-        if text and not started:
-            text, started = text.removeprefix("\ufeff"), True
-            if "\0" in text[:2]:
+        if not started:
+            data, started = data.removeprefix(codecs.BOM_UTF8), True
+            if b"\0" in data[:2]:
                 raise _not_text(name, line, encoding)
-        if len(text) > MAX_TEXT_LENGTH and "\n" not in text[: MAX_TEXT_LENGTH + 1]:
+        end = (data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1) if raw else len(data)
+        if len(data) > MAX_TEXT_LENGTH and is_too_long(data.partition(b"\n")[0].partition(b"\r")[0]):
             raise too_long(name, line)
-        if not raw:
-            if text:
-                yield text.removesuffix("\n") + "\n"
-            return
-        end = text.rfind("\n") + 1
-        block, unfinished = text[:end], text[end:]
+        block, unfinished = data[:end], data[end:]
         if block:
-            line += block.count("\n")
-            yield block
+            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
+            yield block if block.endswith((b"\n", b"\r")) else block + b"\n"
+        if not raw:
+            return
 
 
-def split_lines(block: str) -> list[str]:
-    """Only line feeds end lines: `str.splitlines` would also break texts at U+0085 and its like."""
-    return block.split("\n")[:-1]
+def line_ends(block: bytes) -> np.ndarray:
+    """The place after each LF, CRLF or lone CR."""
+    data = np.frombuffer(block, np.uint8)
+    ends = data == ord("\n")
+    if b"\r" in block:
+        ends |= (data == ord("\r")) & ~np.append(ends[1:], False)
+    return np.flatnonzero(ends) + 1
+
+
+def is_too_long(row: bytes) -> bool:
+    return len(row) > MAX_TEXT_LENGTH and len(row.decode(errors="ignore")) > MAX_TEXT_LENGTH
+
+
+def _check_signature(name: str, start: bytes) -> None:
+    for signature, (kind, remedy) in _SIGNATURES.items():
+        if start.startswith(signature):
+            raise CmsmError(f"{name} is not a text file, but {kind}. {remedy}.")
 
 
 def too_long(name: str, line: int) -> CmsmError:
@@ -137,7 +163,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
 
 
 def _not_text(name: str, line: int, encoding: str) -> CmsmError:
-    return CmsmError(
+    return NotText(
         f"{name}, line {line}: this is not {encoding} text. "
         "Give the file's encoding with --encoding (such as cp1252 or utf-16), or save it as UTF-8."
     )

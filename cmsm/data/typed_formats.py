@@ -1,69 +1,103 @@
-"""JSON lines, Parquet and xlsx: formats whose cells have types, read as text like any other table."""
+"""JSON, Parquet and xlsx: formats whose cells have types."""
 
 import json
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
 from cmsm.console import say
-from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source, check_width, chunk_of_rows
+from cmsm.data.chunks import Chunk, Source, cell_text, check_width, to_arrow
+from cmsm.data.delimited import lines_of
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
-from cmsm.data.streams import check_unpacked_size, reading, split_lines, too_long
+from cmsm.data.streams import check_unpacked_size, reading
 from cmsm.errors import CmsmError
-from cmsm.text.folding import MAX_TEXT_LENGTH
 
 MAX_SHEET_ROWS = 1_048_576
-BYTES_PER_BATCH = 4_000_000
-
-# Objects, their line numbers and their lines.
-JsonBatches = Iterator[tuple[list[dict[str, Any]], range, list[str]]]
+BYTES_PER_BATCH, ROWS_PER_BATCH = 2_000_000, 32_768
+_JSON_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), type(None): pa.null()}
 
 
-def cell_text(value: Any) -> str:
-    if value is None or value != value:
-        return ""
-    if isinstance(value, bool):
-        return "TRUE" if value else "FALSE"  # a spreadsheet turns these two words into truth values
-    if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
-    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
+def read_json(name: str, blocks: Iterator[bytes]) -> Source:
+    """One object a line, or one array of objects. The keys of the first megabyte are the columns.
 
-
-def _as_text(values: list[Any]) -> list[str]:
-    kinds = set(map(type, values))
-    if kinds <= {int, float} and "nan" not in (texts := list(map(str, values))):
-        return texts
-    return values if kinds == {str} else list(map(cell_text, values))
-
-
-def _check_lengths(name: str, chunk: Chunk) -> Chunk:
-    for column in chunk.columns:
-        if max(map(len, column), default=0) > MAX_TEXT_LENGTH:
-            raise too_long(name, chunk.lines[column.index(max(column, key=len))])
-    return chunk
-
-
-def read_json(name: str, blocks: Iterator[str]) -> Source:
-    """One object a line, or one array of objects. The keys of the first megabyte are the columns."""
-    first = next(blocks, "")
-    is_array = first.lstrip().startswith("[")
-    batches = (_array_batches if is_array else _line_batches)(name, chain([first], blocks))
-    head = next(batches, ([], range(0), []))
-    if {type(value) for record in head[0] for value in record.values()} in ({dict}, {list}, {dict, list}):
+    Arrow reads lines with the keys and types of the first ones. It refuses arrays, blank lines and mixed types, and
+    cannot say where a fault is, so those are left to Python's `json`.
+    """
+    first = next(blocks, b"")
+    blocks = chain([first] if first else [], blocks)
+    if is_array := first.lstrip().startswith(b"["):
+        whole = bytearray()
+        for block in blocks:
+            whole += block
+            check_unpacked_size(name, len(whole))
+        head = [_record(name, item, line) for line, item in enumerate(_parse_json(name, whole.decode(), 1), 1)]
+    else:
+        head = records_of(name, lines_of(first)[:SAMPLE_ROWS], 1)
+    if {type(value) for record in head for value in record.values()} in ({dict}, {list}, {dict, list}):
         raise CmsmError(
             f"{name} holds only nested objects or lists. Give each row an object of its own, "
             'as pandas does with to_json(orient="records").'
         )
-    header = list(dict.fromkeys(chain.from_iterable(head[0]))) or ["text"]
+    schema = None if is_array else _schema_of(head)
+    if not is_array and _arrow_columns(first, len(lines_of(first)), schema) is None:
+        head = records_of(name, lines_of(first), 1)
+    header = list(dict.fromkeys(chain.from_iterable(head))) or ["text"]
     check_width(name, len(header))
 
-    def chunks() -> Iterator[Chunk]:
-        for records, lines, texts in chain([head], batches):
-            yield Chunk([_as_text([record.get(key) for record in records]) for key in header], lines, records, texts)
+    def chunk_of(records: list[dict[str, Any]], lines: range, written: pa.Array | None = None) -> Chunk:
+        chunk = Chunk.of_values([[record.get(key) for record in records] for key in header], lines, written)
+        chunk.late_keys = {key: at for at, record in zip(lines, records, strict=True) for key in record.keys() - header}
+        return chunk
 
-    return Source("jsonl", header, len(header), chunks())
+    def chunks(line: int = 1) -> Iterator[Chunk]:
+        for block in blocks:
+            lines = range(line, line := line + len(written := lines_of(block)))
+            columns = _arrow_columns(block, len(lines), schema if schema and schema.names == header else None)
+            yield (
+                Chunk(columns, lines, written)
+                if columns
+                else chunk_of(records_of(name, written, lines[0]), lines, written)
+            )
+
+    # An array's items are numbered as if each had a line.
+    return Source(
+        "jsonl", header, len(header), iter([chunk_of(head, range(1, len(head) + 1))]) if is_array else chunks()
+    )
+
+
+def records_of(name: str, lines: pa.Array, first: int) -> list[dict[str, Any]]:
+    numbered = enumerate(lines.to_pylist(), first)
+    return [_record(name, _parse_json(name, text, line), line) if text.strip() else {} for line, text in numbered]
+
+
+def _schema_of(records: list[dict[str, Any]]) -> pa.Schema | None:
+    kinds: dict[str, set[type]] = {}
+    for key, value in chain.from_iterable(map(dict.items, records)):
+        kinds.setdefault(key, set()).add(type(value))
+    with suppress(KeyError, UnicodeError):  # nested values, or half of an emoji in a key
+        widest = {key: min(found, key=[float, *_JSON_TYPES, dict, list].index) for key, found in kinds.items()}
+        return pa.schema({key: _JSON_TYPES[kind] for key, kind in widest.items()}) or None
+    return None
+
+
+def _arrow_columns(block: bytes, rows: int, schema: pa.Schema | None) -> list[pa.Array] | None:
+    if schema is None:
+        return None
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.json.read_json(
+            pa.py_buffer(block),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(block) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error"),
+        )
+        if len(table) == rows:
+            return [column.combine_chunks() for column in table.columns]
+    return None
 
 
 def _parse_json(name: str, text: str, line: int) -> Any:
@@ -75,41 +109,10 @@ def _parse_json(name: str, text: str, line: int) -> Any:
         raise CmsmError(f"{name}, line {line}: the JSON nests too deeply or holds too long a number.") from None
 
 
-def _as_records(name: str, values: list[Any], lines: Sequence[int]) -> list[dict[str, Any]]:
-    if set(map(type, values)) <= {dict}:
-        return values
-    for value, line in zip(values, lines, strict=True):
-        if not isinstance(value, dict | str):
-            raise CmsmError(f'{name}, line {line}: expected an object such as {{"text": "not bad", "score": 0.4}}.')
-    return [{"text": value} if isinstance(value, str) else value for value in values]
-
-
-def _line_batches(name: str, blocks: Iterator[str]) -> JsonBatches:
-    line = 1
-    for texts in map(split_lines, blocks):
-        lines = range(line, line + len(texts))
-        try:
-            values = json.loads(f"[{','.join(texts)}]")  # one call for the block is three times as fast
-        except (ValueError, RecursionError):
-            values = []
-        if len(values) != len(texts):
-            values = [
-                _parse_json(name, text, at) if text.strip() else {} for text, at in zip(texts, lines, strict=True)
-            ]
-        yield _as_records(name, values, lines), lines, texts
-        line = lines.stop
-
-
-def _array_batches(name: str, blocks: Iterator[str]) -> JsonBatches:
-    """An array has to be read whole. Its items are numbered as if each had a line."""
-    pieces, size = [], 0
-    with reading(name):
-        for block in blocks:
-            pieces.append(block)
-            check_unpacked_size(name, size := size + len(block))
-        values = _parse_json(name, "".join(pieces), 1)
-    lines = range(1, len(values) + 1)
-    yield _as_records(name, values, lines), lines, []
+def _record(name: str, value: Any, line: int) -> dict[str, Any]:
+    if not isinstance(value, dict | str):
+        raise CmsmError(f'{name}, line {line}: expected an object such as {{"text": "not bad", "score": 0.4}}.')
+    return {"text": value} if isinstance(value, str) else value
 
 
 @contextmanager
@@ -129,31 +132,44 @@ def read_parquet(name: str, stream: Any) -> Source:
     import pyarrow.parquet
 
     with _reading_as(name, "Parquet"):
-        file = pyarrow.parquet.ParquetFile(stream)
-        header = file.schema_arrow.names
-        sizes = [file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups)]
+        file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=BYTES_PER_BATCH)
+        schema, index = _with_range_index(file.schema_arrow, file.metadata.num_rows)
+        sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
     check_unpacked_size(f"A row group of {name}", max(sizes, default=0))
-    batch_size = min(max(BYTES_PER_BATCH * file.metadata.num_rows // max(sum(sizes), 1), 1), ROWS_PER_CHUNK)
+    batch_size = min(max(BYTES_PER_BATCH * file.metadata.num_rows // max(sum(sizes), 1), 1), ROWS_PER_BATCH)
 
-    def chunks() -> Iterator[Chunk]:
-        batches, line = file.iter_batches(batch_size), 1
+    def chunks(row: int = 0) -> Iterator[Chunk]:
+        batches = file.iter_batches(batch_size, use_threads=False)
         while True:
             with _reading_as(name, "Parquet"):
                 if (batch := next(batches, None)) is None:
                     return
-                columns = [_arrow_text(column) for column in batch.columns]
-            yield _check_lengths(name, Chunk(columns, range(line, line + len(batch)), batch))
-            line += len(batch)
+            ids = index[row : row + len(batch)]
+            added = [to_arrow(np.arange(ids.start, ids.stop, ids.step))] if index else []
+            yield Chunk([*batch.columns, *added], range(row + 1, (row := row + len(batch)) + 1))
 
-    return Source("parquet", header, len(header), chunks())
+    return Source("parquet", schema.names, len(schema), chunks(), schema=schema)
 
 
-def _arrow_text(column: Any) -> list[str]:
-    import pyarrow
-
-    if pyarrow.types.is_floating(column.type) or pyarrow.types.is_integer(column.type):
-        column = column.cast(pyarrow.string())  # keeps a 32-bit 0.1 as 0.1
-    return _as_text(column.to_pylist())
+def _with_range_index(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range]:
+    """pandas stores an index of consecutive ids as a note on the schema. It becomes a column, as any other index is."""
+    notes = schema.pandas_metadata or {}
+    index = next(iter(notes.get("index_columns", ())), None)
+    ids = range(index["start"], index["stop"], index["step"]) if isinstance(index, dict) else range(0)
+    if not index or not ids or len(ids) != rows or (index["name"] is None and ids == range(rows)):
+        return schema, range(0)
+    field = "__index_level_0__" if index["name"] in (None, *schema.names) else str(index["name"])
+    column = {
+        "name": index["name"],
+        "field_name": field,
+        "pandas_type": "int64",
+        "numpy_type": "int64",
+        "metadata": None,
+    }
+    notes |= {"index_columns": [field], "columns": [*notes["columns"], column]}
+    return schema.append(pa.field(field, pa.int64())).with_metadata(
+        schema.metadata | {b"pandas": json.dumps(notes)}
+    ), ids
 
 
 def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
@@ -161,6 +177,7 @@ def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
     import zipfile
 
     import openpyxl
+    from openpyxl.utils.escape import unescape
 
     with _reading_as(name, "xlsx"):
         check_unpacked_size(name, sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
@@ -168,7 +185,7 @@ def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
         sheets = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
         for sheet in sheets:
             sheet.reset_dimensions()  # some programs write a wrong size, which would cut rows off
-        samples = [[_as_text(list(row)) for row in islice(sheet.values, SAMPLE_ROWS)] for sheet in sheets]
+        samples = [[[unescape(cell_text(v)) for v in row] for row in islice(s.values, SAMPLE_ROWS)] for s in sheets]
         chosen = max(range(len(sheets)), key=lambda index: _table_likeness(samples[index]))
     if len(sheets) > 1:
         say(f"{name}: reading the sheet {sheets[chosen].title!r}.")
@@ -176,17 +193,19 @@ def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
     check_width(name, width)
     layout = find_layout(name, [(row + [""] * width)[:width] for row in samples[chosen]], expected)
 
-    def chunks() -> Iterator[Chunk]:
-        rows, line = islice(sheets[chosen].values, layout.first_row, MAX_SHEET_ROWS), layout.first_row + 1
+    def cells(row: tuple[Any, ...], line: int) -> list[Any]:
+        if any(cell_text(value).strip() for value in row[width:]):
+            raise CmsmError(f"{name}, line {line}: there is a cell to the right of the table's {width} columns.")
+        return [unescape(value) if isinstance(value, str) else value for value in (*row, *[None] * width)[:width]]
+
+    def chunks(line: int = layout.first_row + 1) -> Iterator[Chunk]:
+        rows = islice(sheets[chosen].values, layout.first_row, MAX_SHEET_ROWS)
         while True:
             with _reading_as(name, "xlsx"):
-                if not (values := list(islice(rows, ROWS_PER_CHUNK // 8))):
+                if not (values := list(islice(rows, 1024))):
                     return
-            lines = range(line, line + len(values))
-            chunk = chunk_of_rows(name, [list(map(cell_text, row)) for row in values], lines, width)
-            chunk.original = [(*row, *[None] * width)[:width] for row in values]
-            yield _check_lengths(name, chunk)
-            line = lines.stop
+            lines = range(line, line := line + len(values))
+            yield Chunk.of_values(list(map(list, zip(*map(cells, values, lines), strict=True))), lines)
 
     return Source("xlsx", layout.header, width, chunks())
 

@@ -1,25 +1,26 @@
-"""Writing a table's rows back, chunk by chunk, with columns of numbers added."""
+"""Writing a table's rows back with columns added. `render` may run on several threads, and `write` runs on one."""
 
 import json
+import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import IO, Any
+from decimal import Decimal
+from typing import IO, Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from cmsm.data.chunks import Chunk
-from cmsm.data.digits import format_rows
-from cmsm.data.typed_formats import MAX_SHEET_ROWS, cell_text
-from cmsm.display.spreadsheets import FORMULA_STARTS, spreadsheet_text
+from cmsm.data.chunks import Chunk, bytes_of, cell_text, literal, strings, to_arrow, to_numpy
+from cmsm.data.typed_formats import MAX_SHEET_ROWS, records_of
+from cmsm.display.spreadsheets import FORMULA_STARTS, SIGNED_NUMBER
 from cmsm.errors import CmsmError
 
-MAX_SHEET_CELL = 32_767
-ROWS_PER_GROUP = 100_000
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-
-Batches = Iterator[tuple[Chunk, Sequence[np.ndarray]]]
+MAX_SHEET_CELL, MAX_SHEET_DIGITS = 32_767, 15
+ROWS_PER_GROUP, BYTES_PER_GROUP = 131_072, 32_000_000
+_NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
 @dataclass(frozen=True)
@@ -28,132 +29,186 @@ class Output:
 
     names: list[str]
     added: list[str]
+    source_format: str
+    schema: pa.Schema | None = None
     delimiter: str = ","
     decimal_mark: str = "."
     with_header: bool = True
     verbatim: bool = False
 
 
-def write_delimited(stream: IO[bytes], output: Output, batches: Batches) -> None:
-    delimiter = output.delimiter
-    if output.with_header:
-        _send(stream, [delimiter.join(_delimited_cells([*output.names, *output.added], output)), "\n"])
-    for chunk, numbers in batches:
-        pieces = [[delimiter] * len(chunk)] * (2 * len(chunk.columns))
-        pieces[::2] = [_delimited_cells(column, output) for column in chunk.columns]
-        pieces[-1] = format_rows(numbers, [delimiter] * len(numbers), "\n", output.decimal_mark)
-        _send(stream, _interleave(pieces))
+class Writer(NamedTuple):
+    render: Callable[[Output, Chunk, list[pa.Array]], Any]
+    write: Callable[[IO[bytes], Output, Iterator[Any]], None]
 
 
-def _delimited_cells(cells: list[str], output: Output) -> list[str]:
-    """Quoted where they must be, and behind an apostrophe where a spreadsheet would see a formula."""
-    joined = "".join(cells)
-    if not output.verbatim and (starts := "".join(start for start in FORMULA_STARTS if start in joined)):
-        cells = [spreadsheet_text(cell) if cell and cell[0] in starts else cell for cell in cells]
-    delimiter = output.delimiter
-    if "\n" in joined or "\r" in joined:
-        special = re.compile(f'[\n\r"{re.escape(delimiter)}]').search
-        return ['"' + cell.replace('"', '""') + '"' if special(cell) else cell for cell in cells]
-    if delimiter == "\t":  # a quote further in is harmless here, so that lines can come out as they went in
-        if "\t" in joined or '"' in joined:
-            return ['"' + c.replace('"', '""') + '"' if "\t" in c or c[:1] == '"' else c for c in cells]
-    elif delimiter in joined or '"' in joined:
-        return ['"' + c.replace('"', '""') + '"' if delimiter in c or '"' in c else c for c in cells]
-    return cells
+def _joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
+    return pc.binary_join_element_wise(*(literal(p) if isinstance(p, str) else p for p in parts), literal(between))
 
 
-def _interleave(columns: list[list[str]]) -> list[str]:
-    pieces = [""] * (len(columns) * len(columns[0]))
-    for place, column in enumerate(columns):
-        pieces[place :: len(columns)] = column
-    return pieces
+def _spelt(added: pa.Array, spell: Callable[[pa.Array], pa.Array], decimal_mark: str = ".") -> pa.Array:
+    """An added column as text. Numbers get six decimals, or three digits if they are smaller than that shows."""
+    if pa.types.is_dictionary(added.type):
+        return _spelt(added.dictionary, spell, decimal_mark).take(added.indices)
+    if not pa.types.is_floating(added.type):
+        return added.cast(pa.string()) if pa.types.is_integer(added.type) else spell(added)
+    numbers = to_numpy(added)
+    rounded = np.where(np.abs(numbers) < 1e9, numbers.round(6), numbers) + 0.0
+    for row in np.flatnonzero((np.abs(numbers) < 1e-4) & (numbers != 0)):
+        rounded[row] = float(f"{numbers[row]:.3g}")
+    texts = to_arrow(rounded).cast(pa.string())
+    return texts if decimal_mark == "." else pc.replace_substring(texts, ".", decimal_mark)
 
 
-def _send(stream: IO[bytes], pieces: list[str]) -> None:
-    # JSON input can hold half of an emoji, which UTF-8 cannot; it goes out as the escape that it came in.
-    stream.write("".join(pieces).encode(errors="backslashreplace"))
-    stream.flush()
+def _guarded(cells: pa.Array) -> pa.Array:
+    """`spreadsheet_text` for a column. It is the same object if no cell could start a formula."""
+    data, starts = bytes_of(cells)
+    if not np.isin(data[starts[:-1][np.diff(starts) > 0]], list("".join(FORMULA_STARTS).encode())).any():
+        return cells
+    begins = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), strings(FORMULA_STARTS))
+    risky = pc.and_not(begins, pc.match_substring_regex(cells, f"^(?:{SIGNED_NUMBER.pattern})$"))
+    return pc.if_else(risky, _joined("'", cells), cells) if risky.true_count else cells
 
 
-def write_json_lines(stream: IO[bytes], output: Output, batches: Batches) -> None:
-    for chunk, numbers in batches:
-        _send(stream, _json_pieces(output, chunk, numbers, "}\n"))
+def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
+    """Only where they must be: Arrow's writer quotes every text, and lines would not come out as they went in."""
+    data, starts = bytes_of(cells)
+    special = (data == ord(delimiter)) | (data == ord("\n")) | (data == ord("\r"))
+    quotes = data == ord('"')
+    at_starts = starts[:-1][np.diff(starts) > 0]
+    special[at_starts if delimiter == "\t" else ...] |= quotes[at_starts if delimiter == "\t" else ...]
+    if not len(places := np.flatnonzero(special)):
+        return cells
+    needed = to_arrow(np.diff(np.searchsorted(places, starts)) > 0)
+    doubled = pc.replace_substring(cells, '"', '""') if quotes.any() else cells
+    return pc.if_else(needed, _joined('"', doubled, '"'), cells)
 
 
-def write_json_array(stream: IO[bytes], output: Output, batches: Batches) -> None:
-    opening = "["
-    for chunk, numbers in batches:
-        pieces = _json_pieces(output, chunk, numbers, "},\n")
-        pieces[-1] = pieces[-1].removesuffix(",\n")
-        _send(stream, [opening, *pieces])
-        opening = ",\n"
-    _send(stream, ["[]\n" if opening == "[" else "]\n"])
+def render_delimited(output: Output, chunk: Chunk, added: list[pa.Array]) -> np.ndarray:
+    def spell(cells: pa.Array) -> pa.Array:
+        cells = Chunk([cells], ()).text(0)
+        return _quoted(cells if output.verbatim else _guarded(cells), output.delimiter)
 
-
-def _json_pieces(output: Output, chunk: Chunk, numbers: Sequence[np.ndarray], end: str) -> list[str]:
-    """Each row's object without its closing brace, then the added fields."""
-    first, *others = (f"{json.dumps(name)}: " for name in output.added)
-    tails = format_rows(numbers, [first, *(f", {name}" for name in others)], end)
-    if chunk.json_lines and all(chunk.original) and all([line[-1:] == "}" for line in chunk.json_lines]):  # noqa: C419
-        heads = [line[:-1] + ", " for line in chunk.json_lines]
-    elif chunk.original is None:
-        quote = json.encoder.encode_basestring
-        template = "{" + "".join(f"{quote(name).replace('%', '%%')}: %s, " for name in output.names)
-        heads = [template % row for row in zip(*(map(quote, column) for column in chunk.columns), strict=True)]
+    is_as_written = chunk.written is not None and output.source_format == "csv" and output.delimiter != "\t"
+    if is_as_written and (output.verbatim or all(_guarded(cells) is cells for cells in chunk.columns)):
+        own = [chunk.written]
     else:
-        encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-        records = chunk.original
-        if chunk.json_lines is None:
-            records = [dict(zip(output.names, row, strict=True)) for row in _typed_rows(output, chunk)]
-        heads = [encode(record)[:-1] + ", " if record else "{" for record in records]
-    return _interleave([heads, tails])
+        own = list(map(spell, chunk.columns))
+    *cells, last = *own, *(_spelt(column, spell, output.decimal_mark) for column in added)
+    return bytes_of(_joined(*cells, _joined(last, "\n"), between=output.delimiter))[0]
 
 
-def _typed_rows(output: Output, chunk: Chunk) -> Iterator[Sequence[Any]]:
-    if chunk.original is None:
-        return chunk.rows()
-    if chunk.json_lines is not None:
-        return ([record.get(name) for name in output.names] for record in chunk.original)
-    if isinstance(chunk.original, list):
-        return iter(chunk.original)
-    columns = ([None if value != value else value for value in column.to_pylist()] for column in chunk.original.columns)
-    return zip(*columns, strict=True)
+def write_delimited(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
+    if output.with_header:
+        names = Chunk([strings([name]) for name in (*output.names, *output.added)], [1])
+        stream.write(render_delimited(output, names, []).data)
+    write_json_lines(stream, output, rendered)
 
 
-def write_parquet(stream: IO[bytes], output: Output, batches: Batches) -> None:
-    """Columns that came from Parquet keep their types; all others are text."""
-    import pyarrow
+def _values(output: Output, chunk: Chunk) -> list[list[Any]]:
+    """Each column's cells with their types."""
+    if chunk.values is None and chunk.written is not None and output.source_format == "jsonl":
+        records = records_of("", chunk.written, 1)  # Arrow gives a column one type, so 1 beside 1.5 would become 1.0
+        return [[record.get(name) for record in records] for name in output.names]
+    return chunk.values or [column.to_pylist() for column in chunk.columns]
+
+
+def _valid_json(value: Any) -> Any:
+    """JSON has no NaN and no infinity."""
+    if isinstance(value, dict):
+        return {key: _valid_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_valid_json, value))
+    return value if not isinstance(value, float) or math.isfinite(value) else cell_text(value) or None
+
+
+def _as_json(values: list[Any]) -> pa.Array:
+    encode = json.JSONEncoder(ensure_ascii=False, default=cell_text).encode
+    return strings([encode(value if isinstance(value, str) else _valid_json(value)) for value in values])
+
+
+def render_json(output: Output, chunk: Chunk, added: list[pa.Array], end: str = "}\n") -> np.ndarray:
+    def fields(names: list[str], columns: list[pa.Array]) -> list[pa.Array | str]:
+        keys = (f", {key}: " for key in _as_json(names).to_pylist())
+        return [part for pair in zip(keys, columns, strict=True) for part in pair]
+
+    if chunk.written is None or output.source_format != "jsonl":
+        heads = pc.binary_replace_slice(
+            _joined(*fields(output.names, list(map(_as_json, _values(output, chunk))))), 0, 2, "{"
+        )
+    else:
+        objects = pc.ascii_trim_whitespace(chunk.written)
+        if pc.match_substring_regex(objects, r'^$|^"|[:,\[]\s*-?(NaN|Infinity)').true_count:
+            objects = _as_json(records_of("", objects, 1))
+        heads = pc.ascii_rtrim_whitespace(pc.binary_slice(objects.view(pa.binary()), 0, -1).view(pa.string()))
+    first, *others = fields(
+        output.added, [_spelt(column, lambda cells: _as_json(cells.to_pylist())) for column in added]
+    )
+    comma = pc.if_else(pc.equal(heads, literal("{")), literal(first[2:]), literal(first))
+    return bytes_of(_joined(heads, comma, *others, end))[0]
+
+
+def write_json_lines(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
+    for rows in rendered:
+        stream.write(rows.data)
+        stream.flush()
+
+
+def write_json_array(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
+    opening = b"["
+    for rows in rendered:
+        stream.writelines([opening, rows[:-2].data])
+        opening = b",\n"
+    stream.write(b"[]\n" if opening == b"[" else b"]\n")
+
+
+def render_parquet(output: Output, chunk: Chunk, added: list[pa.Array]) -> pa.RecordBatch:
+    """Columns that came from Parquet keep their types, and pandas its index; all others are text."""
+    own = chunk.columns if output.schema else [chunk.text(at) for at in range(len(output.names))]
+    added = [column.dictionary_decode() if pa.types.is_dictionary(column.type) else column for column in added]
+    fields = output.schema or [pa.field("", pa.string())] * len(own)
+    fields = [field.with_name(name) for field, name in zip(fields, output.names, strict=True)]
+    fields += [pa.field(name, column.type) for name, column in zip(output.added, added, strict=True)]
+    return pa.record_batch([*own, *added], schema=pa.schema(fields, output.schema and output.schema.metadata))
+
+
+def write_parquet(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
     import pyarrow.parquet
 
-    def as_arrow(chunk: Chunk, numbers: Sequence[np.ndarray]) -> Any:
-        if isinstance(chunk.original, pyarrow.RecordBatch):
-            columns = chunk.original.columns
-        else:
-            columns = [
-                pyarrow.array([cell.encode(errors="backslashreplace") for cell in column], pyarrow.string())
-                for column in chunk.columns
-            ]
-        return pyarrow.record_batch([*columns, *numbers], names=[*output.names, *output.added])
-
-    no_rows = Chunk([[] for _ in output.names], []), [np.empty(0)] * len(output.added)
-    group = [as_arrow(*next(batches, no_rows))]
-    with pyarrow.parquet.ParquetWriter(stream, group[0].schema) as writer:
-        for batch in batches:
-            if sum(map(len, group)) >= ROWS_PER_GROUP or len(group) > 16:
-                writer.write_table(pyarrow.Table.from_batches(group))
+    group = [next(rendered)]
+    # Scores and texts seldom repeat, and finding that out again for each row group would take a third of the time.
+    repeating = [field.name for field in group[0].schema if _repeats(group[0][field.name])]
+    with pyarrow.parquet.ParquetWriter(stream, group[0].schema, use_dictionary=repeating) as writer:
+        for batch in rendered:
+            if sum(map(len, group)) >= ROWS_PER_GROUP or sum(rows.nbytes for rows in group) > BYTES_PER_GROUP:
+                writer.write_table(pa.Table.from_batches(group))
                 group = []
-            group.append(as_arrow(*batch))
-        writer.write_table(pyarrow.Table.from_batches(group))
+            group.append(batch)
+        writer.write_table(pa.Table.from_batches(group))
 
 
-def write_xlsx(stream: IO[bytes], output: Output, batches: Batches) -> None:
-    """Text is stored as text, so it needs no apostrophe."""
+def _repeats(column: pa.Array) -> bool:
+    with suppress(pa.ArrowNotImplementedError):
+        return 2 * len(pc.unique(column)) <= len(column)
+    return True
+
+
+def render_xlsx(output: Output, chunk: Chunk, added: list[pa.Array]) -> Iterator[tuple[Any, ...]]:
+    return zip(chunk.lines, *_values(output, chunk), *(column.to_pylist() for column in added), strict=True)
+
+
+def write_xlsx(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
+    """Text is stored as text, so it needs no apostrophe. So is a number with more digits than a spreadsheet keeps."""
+    import openpyxl
     from openpyxl.cell.cell import KNOWN_TYPES, WriteOnlyCell
 
     def cell_for(value: Any, line: int) -> Any:
-        if isinstance(value, KNOWN_TYPES) and not isinstance(value, str | bytes) and not getattr(value, "tzinfo", None):
-            return str(value) if isinstance(value, int) and abs(value) > 2**53 else value
-        text = _NOT_IN_XML.sub("\ufffd", cell_text(value))
+        is_long = isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) > MAX_SHEET_DIGITS
+        is_text = isinstance(value, str | bytes) or (isinstance(value, float) and not math.isfinite(value))
+        if isinstance(value, KNOWN_TYPES) and not (is_long or is_text or getattr(value, "tzinfo", None)):
+            return value
+        text = cell_text(value).encode(errors="backslashreplace").decode()
+        text = _NOT_IN_XML.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
         if len(text) > MAX_SHEET_CELL:
             raise CmsmError(f"Line {line} has a cell over xlsx's limit of {MAX_SHEET_CELL:,} characters. Write CSV.")
         if not text.startswith(("=", "#")):
@@ -162,27 +217,26 @@ def write_xlsx(stream: IO[bytes], output: Output, batches: Batches) -> None:
         cell.data_type = "s"
         return cell
 
-    with _new_sheet(stream) as sheet:
-        sheet.append([cell_for(name, 1) for name in (*output.names, *output.added)])
-        rows = 1
-        for chunk, numbers in batches:
-            if (rows := rows + len(chunk)) > MAX_SHEET_ROWS:
-                raise CmsmError(f"An xlsx sheet holds at most {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet.")
-            added = zip(*(column.tolist() for column in numbers), strict=True)
-            for line, row, values in zip(chunk.lines, _typed_rows(output, chunk), added, strict=True):
-                sheet.append([*(cell_for(value, line) for value in row), *values])
-
-
-@contextmanager
-def _new_sheet(stream: IO[bytes]) -> Iterator[Any]:
-    import openpyxl
-
     workbook = openpyxl.Workbook(write_only=True)
     sheet = workbook.create_sheet("scores")
     try:
-        yield sheet
+        sheet.append([cell_for(name, 1) for name in (*output.names, *output.added)])
+        for count, (line, *row) in enumerate((row for rows in rendered for row in rows), 2):
+            if count > MAX_SHEET_ROWS:
+                raise CmsmError(f"An xlsx sheet holds at most {MAX_SHEET_ROWS:,} rows. Write CSV or Parquet.")
+            sheet.append([cell_for(value, line) for value in row])
     except BaseException:
         with suppress(Exception):
             sheet.close()  # or its half-written XML prints a traceback at exit
         raise
     workbook.save(stream)
+
+
+WRITERS = {
+    "csv": Writer(render_delimited, write_delimited),
+    "tsv": Writer(render_delimited, write_delimited),
+    "jsonl": Writer(render_json, write_json_lines),
+    "json": Writer(lambda *rows: render_json(*rows, end="},\n"), write_json_array),
+    "parquet": Writer(render_parquet, write_parquet),
+    "xlsx": Writer(render_xlsx, write_xlsx),
+}

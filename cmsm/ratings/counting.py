@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cmsm.config import build
-from cmsm.console import progress_bar
-from cmsm.data.chunks import ROWS_PER_CHUNK, Chunk, Source
-from cmsm.data.layout import SCORE_NAMES
+from cmsm.console import progress_bar, say
+from cmsm.data.chunks import Chunk, Source, strings
+from cmsm.data.columns import find_score_column, find_text_column
+from cmsm.data.labels import odd_label, odd_values
 from cmsm.data.streams import AnyPath
 from cmsm.data.tables import Table, open_table
 from cmsm.errors import CmsmError
@@ -32,17 +34,18 @@ _BREAKS = ("\n", "\r", "\x85", "\u2028", "\u2029", "<br", "<BR", " - ", ". ")
 # One key holds the numbers of two words and of a category.
 _WORD_BITS, _CATEGORY_BITS = 28, 7
 _LEAST_MERGE = 1_000_000
+_ROWS_PER_CHUNK = 2048
 
 
 def count_bigrams(reviews: AnyPath | pd.DataFrame, **settings: Any) -> BigramTable:
     """Count adjacent adjectives, nouns, adverbs and verbs under each rating.
 
     `reviews` is a data frame, a file, or "sample". Settings: text_column, rating_column, encoding, step,
-    min_count and jobs.
+    odd_labels, min_count and jobs.
     """
     chosen = build(CountSettings, settings)
     vocabulary, tally = _Vocabulary(), _Tally()
-    categories: dict[float, int] = {}
+    categories: dict[float, _Category] = {}
     size = chosen.jobs or thread_count()
     with (
         _open_reviews(reviews, chosen) as table,
@@ -55,6 +58,8 @@ def count_bigrams(reviews: AnyPath | pd.DataFrame, **settings: Any) -> BigramTab
             tally.add(keys)
             bar.update(len(texts))
     tally.merge()
+    kept = ~np.isin(tally.keys % (1 << _CATEGORY_BITS), _dropped(categories, chosen.odd_labels))
+    tally.keys, tally.counts = tally.keys[kept], tally.counts[kept]
     if not len(tally.keys):
         raise CmsmError(f"{table.name} has no review with two adjectives, nouns, adverbs or verbs side by side.")
     return _as_table(tally, vocabulary, np.array(list(categories)), chosen.min_count)
@@ -84,31 +89,61 @@ def _open_reviews(reviews: AnyPath | pd.DataFrame, settings: CountSettings) -> A
         return open_table(path, settings.encoding, expected=[settings.text_column, settings.rating_column])
 
     def chunks() -> Iterator[Chunk]:
-        for first in range(0, len(reviews), ROWS_PER_CHUNK // 4):
-            part = reviews.iloc[first : first + ROWS_PER_CHUNK // 4].astype("string").fillna("")
-            yield Chunk([column.tolist() for _, column in part.items()], range(first + 1, first + 1 + len(part)))
+        for first in range(0, len(reviews), _ROWS_PER_CHUNK):
+            part = reviews.iloc[first : first + _ROWS_PER_CHUNK].astype("string").fillna("")
+            yield Chunk([strings(cells.tolist()) for _, cells in part.items()], range(first + 1, first + 1 + len(part)))
 
     source = Source("frame", list(map(str, reviews.columns)), reviews.shape[1], chunks())
-    return nullcontext(Table("The data frame", source, whole=False))
+    return nullcontext(Table("The data frame", source))
 
 
-def _batches(table: Table, settings: CountSettings, categories: dict[float, int]) -> Iterator[tuple[list[str], Array]]:
+@dataclass
+class _Category:
+    number: int
+    first_place: str
+    reviews: int = 0
+
+
+def _batches(
+    table: Table, settings: CountSettings, categories: dict[float, _Category]
+) -> Iterator[tuple[list[str], Array]]:
     """Texts with their categories' numbers, which `categories` gives out as new ratings appear."""
-    names = RATING_NAMES if table.named(*RATING_NAMES) else SCORE_NAMES
-    rating_column = table.score_column(settings.rating_column, names, "--rating-column")
-    text_column = table.text_column(settings.text_column, besides=rating_column)
+    chosen, named = settings.rating_column, table.named(*RATING_NAMES)
+    rating_at = (
+        named[0] if chosen is None and len(named) == 1 else find_score_column(table, chosen, option="--rating-column")
+    )
+    text_at = find_text_column(table, settings.text_column, [rating_at])
+    if table.name != str(SAMPLE_REVIEWS):
+        say(f"{table.name}: texts from column {table.label(text_at)}, ratings from column {table.label(rating_at)}.")
     for chunk in table.chunks():
-        ratings = table.numbers(chunk, rating_column)
+        ratings = table.numbers(rating_at, chunk)
         if settings.step:
             ratings = (np.floor(np.round(ratings / settings.step, 9) + 0.5) * settings.step).round(9)
-        distinct, places = np.unique(ratings, return_inverse=True)
-        numbers = [categories.setdefault(rating, len(categories)) for rating in distinct.tolist()]
-        if len(categories) > MAX_CATEGORIES:
+        distinct, firsts, places, counts = np.unique(ratings, True, True, True)
+        if len({*categories, *distinct.tolist()}) > MAX_CATEGORIES:
             raise CmsmError(
-                f"{table.name}: column {table.label(rating_column)} has over {MAX_CATEGORIES} different ratings. "
+                f"{table.name}: column {table.label(rating_at)} has over {MAX_CATEGORIES} different ratings. "
                 "Round them with --step, or choose another column with --rating-column."
             )
-        yield chunk.columns[text_column], np.array(numbers)[places]
+        for rating, first, count in zip(distinct.tolist(), firsts, counts, strict=True):
+            if rating not in categories:
+                categories[rating] = _Category(len(categories), table.place(rating_at, chunk)(first))
+            categories[rating].reviews += count
+        yield chunk.text(text_at).to_pylist(), np.array([categories[rating].number for rating in distinct])[places]
+
+
+def _dropped(categories: dict[float, _Category], odd_labels: str) -> list[int]:
+    """The numbers of the categories to leave out. One rating of 999 would move the centre of the whole scale."""
+    ratings = np.array(sorted(categories))
+    is_odd = odd_values(ratings, np.array([categories[rating].reviews for rating in ratings]))
+    if odd_labels == "keep" or not is_odd.any():
+        return []
+    odd = [categories[rating] for rating in ratings[is_odd]]
+    reviews = sum(category.reviews for category in odd)
+    if odd_labels == "refuse":
+        raise odd_label(odd[0].first_place, ratings[is_odd][0], ratings[~is_odd], reviews, "--odd-labels {}")
+    say(f"Leaving out {reviews:,} review(s) with odd ratings.")
+    return [category.number for category in odd]
 
 
 class _Vocabulary:

@@ -6,9 +6,11 @@ import os
 import subprocess
 import sys
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
 import psutil
 import pyarrow
 import pyarrow.parquet
@@ -22,7 +24,7 @@ from cmsm.cli import main
 from cmsm.data.tables import open_table
 
 STARS = {"great": 5, "good": 4, "not bad": 4, "okay": 3, "not good": 2, "bad": 2, "awful": 1, "very bad": 1}
-ADDED = ["score", "class", "known_words", "words"]
+ADDED = ["score", "class", "known_words", "words", *(f"probability_{stars}" for stars in range(1, 6))]
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)"]
 
 
@@ -53,10 +55,11 @@ def command(*arguments):
 def test_texts_show_score_class_and_known_words(model):
     loaded = cmsm.load(model)
     score, level = loaded.score(["not bad"])[0], loaded.classify(["not bad"])[0]
+    chance = loaded.probabilities(["not bad"])[0, int(level) - 1]
     lines = run("score", model, "not bad zebra", "").splitlines()
-    assert lines[0].split() == ["score", "class", "known", "text"]
-    assert lines[1].split() == [f"{score:.3f}", f"{level:g}", "2/3", "not", "bad", "zebra"]
-    assert lines[2].split()[2] == "0/0"
+    assert lines[0].split() == ["score", "class", "probability", "known", "text"]
+    assert lines[1].split() == [f"{score:.3f}", f"{level:g}", f"{chance:.2f}", "2/3", "not", "bad", "zebra"]
+    assert lines[2].split()[3] == "0/0"
 
 
 def test_json_is_the_same_for_texts_and_for_input(model):
@@ -99,8 +102,8 @@ def test_every_output_format_holds_all_rows(model, out):
     assert json.loads(run("score", model, "good", "", "bad", "--out", out, "--json")) == {"out": out, "rows": 3}
     with open_table(out) as table:
         (chunk,) = table.chunks()
-        assert (table.header, chunk.columns[0]) == (["text", *ADDED], ["good", "", "bad"])
-        assert table.numbers(chunk, 1) == pytest.approx(cmsm.load(model).score(chunk.columns[0]), abs=1e-6)
+        assert (table.header, chunk.text(0).to_pylist()) == (["text", *ADDED], ["good", "", "bad"])
+        assert table.numbers(1, chunk) == pytest.approx(cmsm.load(model).score(["good", "", "bad"]), abs=1e-6)
 
 
 def test_json_lines_keep_their_objects_as_written(model):
@@ -128,6 +131,80 @@ def test_parquet_and_xlsx_keep_their_types(model):
     run("score", model, "--input", "a.xlsx", "--out", "b.xlsx")
     rows = [row[:3] for row in openpyxl.load_workbook("b.xlsx").active.values]
     assert rows[1:] == [(datetime(2024, 1, 31), 7, "good"), (None, None, None)]
+
+
+@pytest.mark.parametrize("name", ["id", None])
+def test_a_pandas_index_of_consecutive_ids_comes_out(model, name):
+    frame = pd.DataFrame({"text": ["good", "bad"]}, pd.RangeIndex(700, 702, name=name))
+    frame.to_parquet("in.parquet")
+    run("score", model, "--input", "in.parquet", "--out", "out.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet("out.parquet")[["text"]], frame)
+    assert [row[1] for row in parsed(run("score", model, "--input", "in.parquet"))[1:]] == ["700", "701"]
+
+
+@pytest.mark.parametrize("out", ["out.csv", "out.tsv", "out.jsonl", "out.parquet", "out.xlsx"])
+def test_cells_come_back_as_they_came(model, out):
+    Path("in.csv").write_bytes(b'id,text,note\r\n  007,"good\r\nreally",_x000D_ \r\n')
+    run("score", model, "--input", "in.csv", "--out", out)
+    with open_table(out) as table:
+        (chunk,) = table.chunks()
+        assert [chunk.text(at)[0].as_py() for at in range(3)] == ["  007", "good\r\nreally", "_x000D_ "]
+
+
+def test_numbers_that_a_format_lacks_become_text(model):
+    long = Decimal("1234567890123456789.012")
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["good"], "x": [float("inf")], "y": [long]}), "in.parquet")
+    row = json.loads(run("score", model, "--input", "in.parquet", "--json"))["results"][0]
+    assert (row["x"], row["y"]) == ("inf", str(long))
+    run("score", model, "--input", "in.parquet", "--out", "a.xlsx")
+    assert list(openpyxl.load_workbook("a.xlsx").active.values)[1][:3] == ("good", "inf", str(long))
+    assert json.loads(run("score", model, stdin='{"text": "good", "x": [NaN]}'))["x"] == [None]
+
+
+def test_a_line_break_from_excel_is_no_word(model):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["text"])
+    workbook.active.append(["good_x000D_\nbad"])
+    workbook.save("in.xlsx")
+    row = json.loads(run("score", model, "--input", "in.xlsx", "--json"))["results"][0]
+    assert (row["text"], row["words"]) == ("good\r\nbad", 2)
+
+
+@pytest.mark.parametrize("out", ["a.csv", "a.jsonl", "a.parquet"])
+def test_a_table_without_rows_keeps_its_columns(model, out):
+    Path("in.csv").write_text("id,text\n")
+    assert json.loads(run("score", model, "--input", "in.csv", "--out", out, "--json"))["rows"] == 0
+    if out != "a.jsonl":
+        with open_table(out) as table:
+            assert table.header == ["id", "text", *ADDED]
+
+
+def test_many_chunks_come_out_in_order(model, monkeypatch):
+    monkeypatch.setattr("cmsm.data.streams.BLOCK_BYTES", 300)
+    monkeypatch.setattr("cmsm.cli.score._FEW_ROWS", 0)
+    texts = [*STARS] * 100
+    Path("in.csv").write_text("id,text\n" + "".join(f"{at},{text}\n" for at, text in enumerate(texts)))
+    frame = pd.read_csv(io.StringIO(run("score", model, "--input", "in.csv")))
+    assert frame["id"].tolist() == list(range(800))
+    assert frame[ADDED[4:]].to_numpy() == pytest.approx(cmsm.load(model).probabilities(texts), abs=1e-6)
+
+
+def test_tiny_scores_are_not_zero():
+    scores = [label * 1e-7 for label in STARS.values()]
+    regressor = cmsm.CMSMRegressor(m=3, method="gradual-identity", max_iter=20, random_state=0)
+    regressor.fit([*STARS], scores).model_.save("tiny.cmsm")
+    expected = pytest.approx(regressor.predict(["good"])[0], rel=0.01, abs=0)
+    assert float(run("score", "tiny.cmsm", "good").splitlines()[1].split()[0]) == expected
+    assert float(run("score", "tiny.cmsm", stdin="good").split()[1]) == expected
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="has no such modes")
+def test_a_replaced_file_stays_private(model):
+    for name in ("a.csv", "a.cmsm"):
+        Path(name).touch(0o600)
+    run("score", model, "good", "--out", "a.csv")
+    cmsm.load(model).save("a.cmsm")
+    assert {Path(name).stat().st_mode & 0o777 for name in ("a.csv", "a.cmsm")} == {0o600}
 
 
 def test_formulas_stay_text_in_spreadsheets(model):
@@ -187,6 +264,13 @@ def test_a_few_texts_need_no_heavy_library(model):
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert result.returncode == 0 and "numpy" in imported
     assert not imported & {"pandas", "numba", "mlflow", "scipy", "pyarrow"}
+
+
+def test_a_small_table_needs_no_pandas(model):
+    Path("in.csv").write_text('id,text\n1,"good, really"\n\n2,=bad\n')
+    arguments = command(model, "--input", "in.csv")[1:]
+    result = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, check=True)
+    assert "pandas" not in {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
 
 
 @pytest.mark.ci

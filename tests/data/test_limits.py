@@ -11,8 +11,9 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
+from cmsm.config import DataSettings
 from cmsm.data import streams
-from cmsm.data.scored_tables import read_scored
+from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
 
 MEGABYTE = 1_000_000
@@ -90,11 +91,11 @@ def test_too_many_rows(monkeypatch):
     monkeypatch.setattr(streams, "MAX_ROWS", 1000)
     Path("a.csv").write_text("good,1\n" * 1001)
     with pytest.raises(CmsmError, match="over the limit of 1,000 rows"):
-        read_scored("a.csv")
+        load_dataset(DataSettings("a.csv"))
 
 
 def test_parquet_that_repeats_a_long_text_counts_every_copy(monkeypatch):
     monkeypatch.setattr(streams, "MAX_UNPACKED_BYTES", MEGABYTE)
     pyarrow.parquet.write_table(pyarrow.table({"text": ["a" * 10_000] * 200, "score": [1] * 200}), "a.parquet")
     with pytest.raises(CmsmError, match="over the limit of 1,000,000 bytes"):
-        read_scored("a.parquet")
+        load_dataset(DataSettings("a.parquet"))

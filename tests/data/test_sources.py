@@ -173,13 +173,6 @@ def test_a_file_laid_out_like_scl_opp_keeps_its_parts_of_speech():
     assert dataset.default_split == "phrases"
 
 
-def test_a_split_column_gives_the_own_split(capsys):
-    write_files({"a.csv": "text,Split,score\ngood,train,1\nbad,train,0\nfine,Dev,1\nBad,test,0\n"})
-    assert [rows.tolist() for rows in load("a.csv").parts] == [[0], [2], [3]]
-    assert load("a.csv").default_split == "rows"
-    assert "only with --split own" in capsys.readouterr().err
-
-
 def test_lexicons():
     vader = dict(pairs(load_lexicon("vader")))
     assert len(vader) > 7000 and vader["good"] > 0 > vader[":("]

@@ -10,9 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cmsm.config import DataSettings
 from cmsm.data import streams
-from cmsm.data.scored_tables import read_scored
-from cmsm.data.tables import open_table, read_texts
+from cmsm.data.scored_tables import read_texts
+from cmsm.data.sources import load_dataset
+from cmsm.data.tables import open_table
 from cmsm.errors import CmsmError
 
 ROWS = [("not bad, really", 0.5), ("NA", 0.0), ("null", -0.25), ("TRUE", 0.125), ("#love", 1.0), ("café", -1.0)]
@@ -28,6 +30,10 @@ def saved(name, content):
     return name
 
 
+def read_scored(path, **options):
+    return load_dataset(DataSettings(path, **options))
+
+
 def rows_of(path, **options):
     dataset = read_scored(path, **options)
     return list(zip(dataset.texts, dataset.scores, strict=True))
@@ -35,7 +41,8 @@ def rows_of(path, **options):
 
 def cells_of(path, **options):
     with open_table(path, **options) as table:
-        return [(line, *row) for c in table.chunks(True) for line, row in zip(c.lines, c.rows(), strict=True)]
+        columns = ([c.lines, *(c.text(at).to_pylist() for at in range(table.width))] for c in table.chunks(True))
+        return [row for chunk in columns for row in zip(*chunk, strict=True)]
 
 
 SAME_ROWS = {
@@ -59,6 +66,13 @@ SAME_ROWS = {
     "indexed.tsv": "\tSatz\tWert\n" + "".join(f"{at}\t{line}\n" for at, line in enumerate(TSV.splitlines())),
     "lines.jsonl": "\n\n".join(JSON_ROWS),
     "no-ending": "\n".join(JSON_ROWS),
+    "r-spaces.csv": '"text" "score"\n' + "".join(f'"{at}" "{t}" {s}\n' for at, (t, s) in enumerate(ROWS, 1)),
+    "r-tabs.tsv": '"text"\t"score"\n' + "".join(f'"{at}"\t"{t}"\t{s}\n' for at, (t, s) in enumerate(ROWS, 1)),
+    "space-before-quote.csv": "".join(f'{score}, "{text}"\n' for text, score in ROWS),
+    "ragged.csv": "text,score,note\n" + CSV.partition("\n")[2].replace("NA,0", "NA,0,x,,"),
+    "mixed-types.jsonl": "\n".join(JSON_ROWS).replace("0.5", '"0.5"'),
+    "fasttext.txt": "".join(f"__label__{score} {text}\n" for text, score in ROWS),
+    "fasttext-last.txt": "".join(f"{text}\t__label__{score}\n" for text, score in ROWS),
     "array.json": "[\n" + ",\n".join(JSON_ROWS) + "\n]",
 }
 
@@ -103,12 +117,22 @@ def test_another_encoding_must_be_named(encoding):
         ("a.csv", CSV.replace("NA,0", '"N"A,0'), 'line 3: a cell begins with "'),
         ("a.csv", 'text,score\n"two\nlines",1\nbad,x\n', "line 4: column 'score' holds 'x'"),
         ("a.csv", CSV + "Total,0.375\n", "line 8: this row is the total"),
+        ("a.csv", "text,score\na,1\nb,2\nc,2\nAverage,1.67\n", "line 5: this row is the average"),
+        ("a.csv", "text,score\na,1\nb,2\nc,2\nTotal,5\nMean score:,1.7\n", "line 5: this row is the total"),
+        ("a.csv", 'score,text\n1,a\n4,"good one\n2,b\n3,c\n5,the screen is 5"\n', 'line 3: a " opens a cell that runs'),
+        ("a.csv", 'text,score\n"good one,4\nb,2\nthe screen is 5",5\n', 'line 2: a " opens a cell that runs'),
+        ("a.csv", 'text,score\n"a \\"b\\" c",1\n', "line 2: .*write.table"),
+        ("a.csv", b"PK\x03\x04\x14\x00\xff", "an xlsx workbook or a zip archive"),
+        ("a.csv", b"PAR1\x15\x04\xff", "End its name with .parquet"),
+        ("a.csv", gzip.compress(b"", mtime=0), "Add .gz"),
+        ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: a line must have exactly one label"),
+        ("a.txt", "so good 5\nso bad 1\n", "only one column.*a tab between"),
         ("a.csv", "text;score\ngood;1,234\nbad;2\n", "line 2: .* decimals or thousands"),
         ("a.csv", "text;score\ngood;1.234\nbad;2,5\n", "line 2: .* decimals or thousands"),
         ("a.csv", "id,V,A,text\nx,1,2,good\n", "--score-column. Its columns: 1 'id', 2 'V', 3 'A', 4 'text'"),
         ("a.csv", "text,label,score\ngood,1,2\n", "more than one column could hold the scores"),
         ("a.csv", "review_id,text,mood\n7,good,up\n", "no column of scores"),
-        ("a.csv", "".join(f"{at},good\n" for at in range(20)), "no column of scores"),
+        ("a.csv", "".join(f"{at},so very good\n" for at in range(20)), "no column of scores"),
         ("a.csv", "text,score\n", "has no rows"),
         ("a.csv", "", "has no rows"),
         ("a.tsv", "good\tn/a\n" + TSV, "line 1: column 2 holds 'n/a'"),
@@ -122,7 +146,7 @@ def test_another_encoding_must_be_named(encoding):
         ("a.csv", "text" + ",1" * 6000, "over the limit of 5,000"),
         ("a.xls", CSV, ".xls files are not read"),
     ],
-    ids=lambda value: value[:24],
+    ids=lambda value: str(value)[:24],
 )
 def test_faults_name_their_cause(name, content, message):
     with pytest.raises(CmsmError, match=message):
@@ -193,6 +217,10 @@ def test_texts_come_from_lines_or_from_a_column():
     [
         ("a.csv", 'text\n"two\n\nlines, ""so"""\none\n', ['two\n\nlines, "so"', "one"]),
         ("a.tsv", 'text\n"two\nrows"\n', ['"two', 'rows"']),
+        ("a.csv", "Kommentar\nsehr gutes Hotel\nnie wieder\n", ["sehr gutes Hotel", "nie wieder"]),
+        ("a.csv", "What did you think?\ngood\nbad\n", ["good", "bad"]),
+        ("a.csv", "Great\nnot very good\nso so bad\n", ["Great", "not very good", "so so bad"]),
+        ("a.csv", 'score,text\n5,"Good\nbut, slow"\n', ["Good\nbut, slow"]),
         ("a.csv", ",text\n7,good\n2,bad\n", ["good", "bad"]),
         ("a.csv", "text,# of likes,Q 1\ngood,1,2\n", ["good"]),
     ],

@@ -94,7 +94,7 @@ def test_a_fine_scale_needs_a_step():
 def test_threads_and_merges_change_nothing(monkeypatch):
     reviews = pd.read_csv(counting.SAMPLE_REVIEWS).iloc[::-1]
     expected = ratings.count_bigrams(reviews, jobs=1).to_frame()
-    monkeypatch.setattr(counting, "ROWS_PER_CHUNK", 40)
+    monkeypatch.setattr(counting, "_ROWS_PER_CHUNK", 40)
     monkeypatch.setattr(counting, "_LEAST_MERGE", 1)
     pd.testing.assert_frame_equal(ratings.count_bigrams(reviews, jobs=3).to_frame(), expected)
 
@@ -132,3 +132,13 @@ def test_bad_reviews(content, message):
     Path("mine.csv").write_text(content)
     with pytest.raises(CmsmError, match=message):
         ratings.count_bigrams("mine.csv")
+
+
+def test_an_odd_rating_does_not_move_the_scale():
+    rows = "".join(f"very good,{stars}\n" for stars in [1, 2, 3, 4, 5] * 4)
+    Path("mine.csv").write_text(f"text,rating\n{rows}very good,999\n")
+    with pytest.raises(CmsmError, match=r"line 22: column 'rating' holds 999.*--odd-labels drop"):
+        ratings.count_bigrams("mine.csv")
+    table = ratings.count_bigrams("mine.csv", odd_labels="drop")
+    assert ratings.collapse(table, "very good")["Category"].tolist() == [-2, -1, 0, 1, 2]
+    assert len(ratings.collapse(ratings.count_bigrams("mine.csv", odd_labels="keep"), "very good")) == 6

@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from cmsm.console import say
 from cmsm.data.dataset import Dataset
@@ -100,13 +100,15 @@ def _reason(error: Exception) -> str:
 
 
 def _unpack(archive: Path, files: tuple[str, ...], folder: Path) -> None:
-    """Files are written under our own names, never under a path from the archive."""
-    folder.mkdir(exist_ok=True)
+    """The wanted files go into the folder under our own names, wherever in the archive they are."""
+    import pooch
+
     with zipfile.ZipFile(archive) as packed:
-        members = {PurePosixPath(member.filename).name.lower(): member for member in packed.infolist()}
-        for file in files:
-            if file.lower() not in members:
-                raise CmsmError(f"the archive has no {file}")
-            check_unpacked_size(file, members[file.lower()].file_size)
-            with packed.open(members[file.lower()]) as source, open(folder / file, "wb") as copy:
-                shutil.copyfileobj(source, copy)
+        check_unpacked_size("the archive", sum(member.file_size for member in packed.infolist()))
+    pooch.get_logger().setLevel("WARNING")
+    members = {Path(path).name.lower(): path for path in pooch.Unzip()(str(archive), "download", None)}
+    folder.mkdir(exist_ok=True)
+    for file in files:
+        if file.lower() not in members:
+            raise CmsmError(f"the archive has no {file}")
+        shutil.move(members[file.lower()], folder / file)

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from cmsm.data.dataset import Dataset, Parts
-from cmsm.data.streams import check_file_size, open_bytes, split_lines, text_blocks
+from cmsm.data.streams import check_file_size, line_blocks, open_bytes
 from cmsm.errors import CmsmError
 
 TREE_FILES = ("train.txt", "dev.txt", "test.txt")
@@ -46,7 +46,7 @@ def read_sst(folder: Path, encoding: str = "utf-8") -> Dataset:
 def _trees(path: Path, encoding: str) -> Iterator[list[tuple[str, str]]]:
     check_file_size(path)
     with open_bytes(path) as stream:
-        lines = (line for block in text_blocks(stream, str(path), encoding) for line in split_lines(block))
+        lines = (line.decode() for block in line_blocks(stream, str(path), encoding) for line in block.splitlines())
         for number, line in enumerate(lines, 1):
             if line := line.strip():
                 yield parse_tree(line, f"{path}, line {number}")
