@@ -1,16 +1,17 @@
 """How training time and memory grow with the number of phrases and with m, and what compiling costs. Needs SST."""
 
-import os
 import resource
-import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from benchmarks.processes import run
 from benchmarks.timing import print_table
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
@@ -40,21 +41,32 @@ def train_apart(rows: int, m: int) -> list[str]:
         return process.submit(train, rows, m).result()
 
 
-def fit_seconds(cache: str, settings: str) -> float:
-    program = f"import cmsm; cmsm.CMSMRegressor({settings}).fit(['not good', 'good'], [0, 1]).predict(['good'])"
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", program], env={**os.environ, "NUMBA_CACHE_DIR": cache}, check=True)
-    return time.perf_counter() - started
+FIRST_FIT = """
+import cmsm
+from cmsm.config import DataSettings
+from cmsm.data.sources import load_dataset
+rows = load_dataset(DataSettings())
+cmsm.CMSMRegressor({}).fit(rows.texts, rows.scores).predict(rows.texts)
+"""
+FITS = {
+    "The first fit after installing": "",
+    "Then m=200": "m=200",
+    "Then m=5, a new block size": "m=5",
+    "Then `gradual`, m=200": "method='gradual'",
+    "Then `gradual`, m=50": "method='gradual', m=50",
+}
+
+
+def compiling_rows(folder: Path) -> Iterator[list[str]]:
+    """A program that fits and scores the shipped data, run twice."""
+    for name, settings in FITS.items():
+        command = [sys.executable, "-c", FIRST_FIT.format(settings)]
+        first, second = (run(command, folder, NUMBA_CACHE_DIR=str(folder)) for _ in range(2))
+        yield [name, f"{first - second:.1f} s", f"{first / second:.1f}x"]
 
 
 if __name__ == "__main__":
     header = ["Phrases", "m", "Time", "Microseconds a token", "Rise in peak memory", "Model"]
     print_table(header, (train_apart(*job) for job in [(150_000, 32), (1_500_000, 32), (150_000, 200)]))
-    with TemporaryDirectory() as folder:
-        fits = {"first fit after installing": "", "then m=200": "m=200", "then m=5": "m=5"}
-        fits |= {"then gradual, m=200": "method='gradual'"}
-        costs = (
-            [name, f"{fit_seconds(folder, chosen) - fit_seconds(folder, chosen):.1f} s"]
-            for name, chosen in fits.items()
-        )
-        print_table(["Compiling, once", "Time"], costs)
+    with TemporaryDirectory() as cache:
+        print_table(["Compiling, once", "Time", "First run against the second"], compiling_rows(Path(cache)))

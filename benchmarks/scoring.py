@@ -1,121 +1,127 @@
-"""Scoring raw sentences beside fastText and VADER, and training on SST beside fastText. Needs SST and `bench`."""
+"""Scoring texts that the models have not seen, beside fastText, DistilBERT and VADER. Needs `bench` and real data."""
 
-import time
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
-from multiprocessing import get_context
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import fasttext
-import numpy as np
+import pyarrow as pa
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from benchmarks.timing import print_table, race
-from cmsm.config import DataSettings, Settings
-from cmsm.data.dataset import Dataset
-from cmsm.data.sources import load_dataset
-from cmsm.data.splits import make_fold
-from cmsm.jit import set_thread_count
-from cmsm.model.model import Model
-from cmsm.training.fit import fit
+import cmsm
+from benchmarks import fasttext_peer
+from benchmarks.processes import run
+from benchmarks.real_texts import NEWS, REVIEWS, TWEETS, split_texts, training_and_test
+from benchmarks.timing import on_threads, print_table, race
 
-_FASTTEXT_GRID = {"epoch": (2, 5, 10), "lr": (0.05, 0.2), "wordNgrams": (1, 2)}
+# The file, the rows to train on, and the rows to score.
+TEXTS = {
+    "News sentences": (NEWS, 4000, 4000),
+    "Tweets": (TWEETS, 10_000, 30_000),
+    "Whole reviews": (REVIEWS, 4000, 4000),
+    **{language: (f"judge/other/{language.lower()}", 2000, 1000) for language in ("Arabic", "French", "German")},
+    "Chinese": ("judge/other/chinese", 2000, 1000),
+}
+UNSPACED = {"Chinese"}
+LARGE_BYTES, FILE_BYTES = 3_000_000, 30_000_000
+DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
 
-def write_files(folder: Path, training: Dataset) -> None:
-    """fastText gets shuffled rows, already tokenised, which helps it. cmsm gets the raw text."""
-    rows = training.take(np.random.default_rng(0).permutation(len(training)))
-    ours = (f"{text}\t{score:g}\n" for text, score in zip(rows.texts, rows.scores, strict=True))
-    (folder / "cmsm.tsv").write_text("text\tscore\n" + "".join(ours))
-    theirs = (
-        f"__label__{score:g} {' '.join(words)}\n" for words, score in zip(rows.tokens.lists(), rows.scores, strict=True)
+def in_calls(score: Callable[[Any], object], texts: Sequence[str], size: int) -> Callable[[], object]:
+    calls = [texts[first : first + size] for first in range(0, len(texts), size)]
+    return lambda: list(map(score, calls))
+
+
+def copies_to_fill(size: int, texts: list[str]) -> int:
+    return max(round(size / len("".join(texts).encode())), 1)
+
+
+def beside_fasttext(name: str, folder: Path) -> list[str]:
+    training, test = training_and_test(*TEXTS[name])
+    their_training, their_texts = (split_texts(rows) if name in UNSPACED else rows.texts for rows in (training, test))
+    fasttext_peer.write_training_file(folder / "training.txt", their_training, training.scores)
+    theirs = fasttext_peer.train_untimed(folder / "training.txt")
+    ours = cmsm.CMSMRegressor(random_state=0).fit(training.texts, training.scores).model_
+    ours.warm_up()
+
+    ratios = []
+    for size in (1, 100):
+        sides = {"fastText": (theirs.predict, their_texts), "cmsm": (ours.score, test.texts)}
+        seconds = race({side: in_calls(score, texts[:1000], size) for side, (score, texts) in sides.items()})
+        ratios.append(seconds["fastText"] / seconds["cmsm"])
+
+    copies = copies_to_fill(LARGE_BYTES, test.texts)
+    texts = test.texts * copies
+    seconds = race(
+        {
+            "fastText": partial(theirs.predict, their_texts * copies),
+            "list": partial(on_threads, 1, partial(ours.score, texts)),
+            "arrow": partial(on_threads, 1, partial(ours.score, pa.array(texts))),
+            "all cores": partial(ours.score, texts),
+        },
+        rounds=3,
     )
-    (folder / "fasttext.txt").write_text("".join(theirs))
+    ratios += [seconds["fastText"] / seconds[way] for way in ("list", "arrow")]
+
+    ours.save(folder / "cmsm.model")
+    theirs.save_model(str(folder / "fasttext.model"))
+    ratios += [commands_ratio(folder, test.texts, their_texts), seconds["fastText"] / seconds["all cores"]]
+    return [name, f"{len(texts) / seconds['list']:,.0f}", *(f"{ratio:.1f}x" for ratio in ratios)]
 
 
-def train_fasttext(folder: Path, options: dict[str, Any], threads: int = 2) -> Any:
-    return fasttext.train_supervised(str(folder / "fasttext.txt"), thread=threads, verbose=0, **options)
+def commands_ratio(folder: Path, our_texts: list[str], their_texts: list[str]) -> float:
+    """From a file of lines to a file of results, with starting up and loading the model."""
+    copies = copies_to_fill(FILE_BYTES, our_texts)
+    for side, texts in {"cmsm": our_texts, "fasttext": their_texts}.items():
+        (folder / f"{side}.txt").write_text("".join(f"{text}\n" for text in texts) * copies, "utf-8")
+    commands = {
+        "fastText": [sys.executable, "-c", fasttext_peer.COMMAND, "fasttext.model", "fasttext.txt", "labels.txt"],
+        "cmsm": [sys.executable, "-m", "cmsm", "score", "cmsm.model", "--input", "cmsm.txt", "--out", "scores.tsv"],
+    }
+    theirs, ours = (run(command, folder, NUMBA_NUM_THREADS="1") for command in commands.values())
+    return theirs / ours
 
 
-def train_cmsm(folder: Path, validation: Dataset, **chosen: Any) -> Model:
-    return fit(Settings(**chosen), load_dataset(DataSettings(data=str(folder / "cmsm.tsv"))), validation).model
+def distilbert() -> Callable[[list[str]], object]:
+    """In float32, in batches of texts of like length."""
+    import torch
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    torch.set_num_threads(1)
+    tokeniser = AutoTokenizer.from_pretrained(DISTILBERT)
+    model = AutoModelForSequenceClassification.from_pretrained(DISTILBERT)
+
+    @torch.inference_mode()
+    def logits(texts: list[str]) -> object:
+        return model(**tokeniser(texts, padding=True, truncation=True, return_tensors="pt")).logits
+
+    return lambda texts: in_calls(logits, sorted(texts, key=len), 16)()
 
 
-def _time_fasttext(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
-    started = time.perf_counter()
-    model = train_fasttext(folder, options)
-    results = [time.perf_counter() - started]
-    for rows in parts:
-        labels = model.predict([" ".join(words) for words in rows.tokens.lists()])[0]
-        results.append(float(np.mean([float(label.removeprefix("__label__")) for (label,) in labels] == rows.scores)))
-    return results
-
-
-def time_fasttext(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
-    """Seconds, and the accuracy on each part. In a new process: on 2 threads it starts from uncleared memory."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        return process.submit(_time_fasttext, folder, options, parts).result()
-
-
-def time_cmsm(folder: Path, options: dict[str, Any], parts: list[Dataset]) -> list[float]:
-    started = time.perf_counter()
-    model = train_cmsm(folder, parts[0], **options)
-    return [time.perf_counter() - started, *(np.mean(model.classify(rows.texts) == rows.scores) for rows in parts)]
-
-
-def training_rows(folder: Path, parts: list[Dataset]) -> Iterator[list[str]]:
-    """Both are chosen on dev: fastText's most accurate settings, and the fewest passes of cmsm that match them."""
-    grid = [dict(zip(_FASTTEXT_GRID, values, strict=True)) for values in product(*_FASTTEXT_GRID.values())]
-    accuracies = [time_fasttext(folder, options, parts[:1])[1] for options in grid]
-    theirs = grid[int(np.argmax(accuracies))]
-    for passes in range(1, 11):
-        ours = {"m": 16, "max_iter": passes}
-        if time_cmsm(folder, ours, parts[:1])[1] >= max(accuracies):
-            break
-    rounds = [[time_fasttext(folder, theirs, parts), time_cmsm(folder, ours, parts)] for _ in range(3)]
-    medians = np.median(rounds, axis=0)
-    for name, (seconds, dev, test) in zip([f"fastText {theirs}", f"cmsm {ours}"], medians, strict=True):
-        yield [name, f"{dev:.1%}", f"{test:.1%}", f"{seconds:.2f} s", f"{seconds / medians[0, 0]:.2f}"]
-
-
-def scoring_rows(ours: Model, theirs: Any, sentences: list[str]) -> Iterator[list[str]]:
-    vader = SentimentIntensityAnalyzer()
-    started = time.perf_counter()
-    for sentence in sentences:
-        vader.polarity_scores(sentence)
-    vader_seconds = (time.perf_counter() - started) / len(sentences)
-
-    def row(name: str, batches: list[list[str]]) -> list[str]:
-        count = sum(map(len, batches))
-        seconds = race(
-            {"cmsm": lambda: list(map(ours.score, batches)), "fastText": lambda: list(map(theirs.predict, batches))}
-        )
-        rates = [f"{count / taken / 1e6:.2f}" for taken in seconds.values()]
-        versus_vader = f"{vader_seconds * count / seconds['cmsm']:.0f}x" if len(batches) == 1 else ""
-        return [name, *rates, f"{seconds['fastText'] / seconds['cmsm']:.1f}x", versus_vader]
-
-    yield row('"not very good", one at a time', [["not very good"]] * 20_000)
-    for copies in (1, 10, 100):
-        yield row(f"{copies * len(sentences):,} sentences", [sentences * copies])
-    set_thread_count(1)
-    yield row(f"{10 * len(sentences):,} sentences, cmsm on one thread", [sentences * 10])
-    set_thread_count(None)
+def ready_model_rows() -> Iterator[list[str]]:
+    """The slower a scorer, the fewer texts it gets."""
+    english, vader, transformer = cmsm.load("english"), SentimentIntensityAnalyzer(), distilbert()
+    for name, fewest in {"News sentences": 128, "Tweets": 128, "Whole reviews": 16}.items():
+        texts = training_and_test(*TEXTS[name])[1].texts
+        work = {
+            "english": partial(on_threads, 1, partial(english.score, texts)),
+            "VADER": in_calls(lambda one: vader.polarity_scores(*one), texts[: 8 * fewest], 1),
+            "DistilBERT": partial(transformer, texts[:fewest]),
+        }
+        counts = [len(texts), 8 * fewest, fewest]
+        rates = [count / seconds for count, seconds in zip(counts, race(work, rounds=1).values(), strict=True)]
+        yield [name, *(f"{rate:,.0f}" for rate in rates), *(f"{rates[0] / rate:,.0f}x" for rate in rates[1:])]
 
 
 def main() -> None:
-    sst = load_dataset(DataSettings(data="sst"))
-    fold = make_fold(sst, DataSettings())
-    training, validation, test = map(sst.take, (fold.train, fold.validation, fold.test))
-    with TemporaryDirectory() as name:
-        write_files(folder := Path(name), training)
-        header = ["Scoring", "cmsm, million a second", "fastText", "cmsm / fastText", "cmsm / VADER"]
-        # fastText's defaults are its quickest to score with: no word pairs. It needs 11 threads to set every vector.
-        print_table(header, scoring_rows(train_cmsm(folder, validation), train_fasttext(folder, {}, 11), test.texts))
-        header = ["Training on SST from a file", "SST-5 dev", "SST-5 test", "Time", "Share of fastText's"]
-        print_table(header, training_rows(folder, [validation, test]))
+    with TemporaryDirectory() as folder:
+        ways = ["One text a call", "100 a call", "A long list", "An Arrow column", "The command", "The list, all cores"]
+        rows = (beside_fasttext(name, Path(folder)) for name in TEXTS)
+        print_table(["One thread each, against fastText", "Texts a second", *ways], rows)
+    header = ["One thread each, texts a second", "`english`", "VADER", "DistilBERT"]
+    print_table([*header, "Against VADER", "Against DistilBERT"], ready_model_rows())
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from cmsm.jit import Result, set_thread_count
+
 
 def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_up: bool = True) -> dict[str, float]:
     """Median seconds of each contender. They take turns, so that a slow moment hits all alike."""
@@ -14,6 +16,14 @@ def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_u
             work()
             seconds[name].append(time.perf_counter() - started)
     return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
+
+
+def on_threads(count: int, work: Callable[[], Result]) -> Result:
+    set_thread_count(count)
+    try:
+        return work()
+    finally:
+        set_thread_count(None)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
