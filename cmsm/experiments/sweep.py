@@ -15,7 +15,7 @@ from cmsm.display.tables import to_csv, write_text
 from cmsm.experiments.cv import CrossValidation
 from cmsm.experiments.describing import command_line, distinct_name, setting_words
 from cmsm.experiments.findings import choice_text, page_tag, scores_text
-from cmsm.experiments.inputs import digest_of
+from cmsm.experiments.inputs import digest_of, named_files
 from cmsm.experiments.metrics import CRITERIA, F1, Criterion, criterion_of_runs
 from cmsm.experiments.plans import Plan, read_experiment
 from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, set_mark
@@ -86,7 +86,8 @@ def _rankings(cells: Sequence[CrossValidation]) -> list[tuple[Criterion, list[Cr
     groups: dict[tuple[Any, ...], list[CrossValidation]] = {}
     for each in cells:
         if not each.row["folds_failed"] and "validation_mae" in each.row:
-            groups.setdefault(tuple(map(each.row.get, SAME_FOLDS)), []).append(each)
+            earlier = named_files(each.plan.settings).get("continue_from")  # it takes rows from the validation folds
+            groups.setdefault((*map(each.row.get, SAME_FOLDS), earlier), []).append(each)
 
     def ranking(group: list[CrossValidation]) -> tuple[Criterion, list[CrossValidation]]:
         criterion = criterion_of_runs(each.row for each in group)

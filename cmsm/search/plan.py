@@ -30,8 +30,9 @@ class StudyPlan:
 def stored_plan(name: str, stored: Mapping[str, Any]) -> StudyPlan:
     if stored["format"] > FORMAT_VERSION:
         raise CmsmError(f"The study {name!r} was made by a newer cmsm. Upgrade to resume it.")
-    space = stored["space_name"], pick(Settings, stored["space"]), stored["fixed"]
-    return StudyPlan(*stored_settings(stored), *space, stored.get("all_folds", True), stored["digests"])
+    space = {setting: entry for setting, entry in stored["space"].items() if setting in Settings.rules()}
+    rest = stored["fixed"], stored.get("all_folds", True), stored["digests"]
+    return StudyPlan(*stored_settings(stored), stored["space_name"], space, *rest)
 
 
 def new_plan(chosen: Mapping[str, Any], space_name: str) -> tuple[StudyPlan, SearchData]:
