@@ -77,7 +77,7 @@ def purge(store: Store, garbage: Garbage, database: str | None = None) -> None:
         for run in garbage.runs:
             if run.info.lifecycle_stage == LifecycleStage.ACTIVE or run.info.experiment_id in revived:
                 client.delete_run(run.info.run_id)
-        for model_id in garbage.model_ids:
+        for model_id in (find_garbage(store) if revived else garbage).model_ids:  # a deleted experiment hides its own
             client.delete_logged_model(model_id)
         command = [sys.executable, "-m", "mlflow", "gc", *(["--backend-store-uri", database] if database else [])]
         environment = {**os.environ, "MLFLOW_TRACKING_URI": store.uri}
