@@ -6,7 +6,6 @@ compile its kernels on every run, and copy in any `uv.lock` that it finds in the
 
 import json
 import platform
-import shutil
 import tempfile
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -14,28 +13,33 @@ from pathlib import Path
 from typing import Any
 
 import mlflow.models
-import numpy as np
 import yaml
 from mlflow import MlflowClient
-from mlflow.entities import LoggedModelOutput
-from mlflow.types import Schema, TensorSpec
+from mlflow.entities import LoggedModelOutput, Metric
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from cmsm.model.file import save_model
 from cmsm.model.model import Model
 from cmsm.tracking import served
+from cmsm.tracking.carried_code import write_carried_code
 
-MODEL_NAME = "model"
-LOADER = "cmsm_served_model"
+MODEL_NAME = "model"  # by this name plain MLflow finds runs:/ID/model
 REQUIREMENTS = ("mlflow", "numba", "numpy")
-SCORING_CODE = ("*.py", "text/**/*.py", "model/**/*.py")
+SCORE_PREFIXES = ("test_", "validation_")
 EXAMPLE = ["not bad", "not very good"]
 
 
-def log_model(client: MlflowClient, run_id: str, model: Model, settings: Mapping[str, Any] | None = None) -> str:
-    """Log the model as the run's output, with the run's parameters and any `settings`. Returns its MLflow id."""
+def log_model(
+    client: MlflowClient,
+    run_id: str,
+    model: Model,
+    settings: Mapping[str, Any] | None = None,
+    name: str = MODEL_NAME,
+) -> str:
+    """Log the model as the run's output, with the run's parameters and scores so far. Returns its MLflow id."""
     run = client.get_run(run_id)
-    params = run.data.params | {name: str(value) for name, value in (settings or {}).items() if value is not None}
-    model_id = client.create_logged_model(run.info.experiment_id, MODEL_NAME, run_id, params=params).model_id
+    params = run.data.params | {key: str(value) for key, value in (settings or {}).items() if value is not None}
+    model_id = client.create_logged_model(run.info.experiment_id, name, run_id, params=params).model_id
     try:
         with tempfile.TemporaryDirectory() as folder:
             write_model_folder(model, Path(folder), run_id, model_id)
@@ -45,16 +49,16 @@ def log_model(client: MlflowClient, run_id: str, model: Model, settings: Mapping
         raise
     client.finalize_logged_model(model_id, "READY")
     client.log_outputs(run_id, [LoggedModelOutput(model_id, step=0)])
+    # With the same times and steps, the run's own history gains no point.
+    scores = [point for point in run.data.to_proto().metrics if point.key.startswith(SCORE_PREFIXES)]
+    client.log_batch(run_id, [Metric(p.key, p.value, p.timestamp, p.step, model_id=model_id) for p in scores])
     return model_id
 
 
-def describe_model(run_id: str | None = None, model_id: str | None = None) -> mlflow.models.Model:
-    """The content of the MLmodel file."""
-    # A tensor of objects hands every value over unchanged.
-    # A string column would turn 5 and NaN into text, and any column costs each request two data frames.
+def write_model_folder(model: Model, folder: Path, run_id: str | None = None, model_id: str | None = None) -> None:
+    save_model(model, folder / served.MODEL_FILE)
     signature = mlflow.models.ModelSignature(
-        inputs=Schema([TensorSpec(np.dtype(object), (-1,), served.COLUMN)]),
-        outputs=Schema([TensorSpec(np.dtype(np.float64), (-1,))]),
+        outputs=Schema([ColSpec("double")]), params=ParamSchema([ParamSpec("details", "boolean", False)])
     )
     example = {
         "artifact_path": "input_example.json",
@@ -63,26 +67,23 @@ def describe_model(run_id: str | None = None, model_id: str | None = None) -> ml
         "pandas_orient": "split",
     }
     description = mlflow.models.Model(
-        run_id=run_id, model_id=model_id, signature=signature, saved_input_example_info=example
+        run_id=run_id,
+        model_id=model_id,
+        signature=signature,
+        saved_input_example_info=example,
+        model_size_bytes=(folder / served.MODEL_FILE).stat().st_size,
     )
-    return description.add_flavor(
+    description.add_flavor(
         "python_function",
-        loader_module=LOADER,
+        loader_module=write_carried_code(folder / "code"),
         code="code",
         data=served.MODEL_FILE,
         env={"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         python_version=platform.python_version(),
     )
-
-
-def write_model_folder(model: Model, folder: Path, run_id: str | None = None, model_id: str | None = None) -> None:
-    save_model(model, folder / served.MODEL_FILE)
-    description = describe_model(run_id, model_id)
-    description.model_size_bytes = (folder / served.MODEL_FILE).stat().st_size
     description.save(folder / "MLmodel")
     for name, content in _small_files().items():
         (folder / name).write_text(content, encoding="utf-8")
-    _copy_scoring_code(folder / "code")
 
 
 def _small_files() -> dict[str, str]:
@@ -102,13 +103,3 @@ def _small_files() -> dict[str, str]:
         "input_example.json": json.dumps({"columns": [served.COLUMN], "data": [[text] for text in EXAMPLE]}),
         "serving_input_example.json": json.dumps({"inputs": EXAMPLE}),
     }
-
-
-def _copy_scoring_code(code: Path) -> None:
-    package = Path(__file__).parents[1]
-    for pattern in SCORING_CODE:
-        for source in package.glob(pattern):
-            target = code / served.PACKAGE_FOLDER / source.relative_to(package.parent)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
-    shutil.copyfile(served.__file__, code / f"{LOADER}.py")

@@ -1,5 +1,7 @@
 """From `runs:/` and `models:/` URIs to models."""
 
+from typing import NamedTuple
+
 from mlflow.exceptions import MlflowException
 from mlflow.store.artifact.utils.models import get_model_name_and_version
 
@@ -8,50 +10,88 @@ from cmsm.model.file import read_model
 from cmsm.model.model import Model
 from cmsm.passwords import hide_passwords
 from cmsm.tracking.logged_model import MODEL_NAME
-from cmsm.tracking.queries import fetched
+from cmsm.tracking.queries import MissingArtifact, fetched
 from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store, open_store
+
+
+class NoModel(CmsmError):
+    """The model is absent or damaged, as opposed to out of reach for now."""
+
+
+class Location(NamedTuple):
+    """Where a model's file is, and a URI that means this model for good, wherever an alias moves."""
+
+    uri: str
+    folder: str
+    file: str = MODEL_FILE
+
+    def read(self, store: Store) -> Model:
+        try:
+            with fetched(store, self.uri, self.file, self.folder) as path:
+                try:
+                    return read_model(path)
+                except CmsmError as error:
+                    raise NoModel(str(error)) from error
+        except MissingArtifact as error:
+            raise NoModel(str(error)) from error
 
 
 def fetch_model(uri: str, store: Store | None = None) -> Model:
     """Fetch the model file alone, and read it."""
     store = store or open_store(create=False)
+    return locate(uri, store).read(store)
+
+
+def locate(uri: str, store: Store) -> Location:
     try:
-        folder, name = _file_of_run(store, uri) if uri.startswith("runs:") else _file_of_model(store, uri)
+        return _locate_in_run(store, uri) if uri.startswith("runs:") else _locate_model(store, uri)
     except MlflowException as error:
         reason = hide_passwords(error.message).rstrip(". ")
-        raise CmsmError(f"Cannot find {uri} in {store.shown_uri}: {reason}.{_nearest_alias(store, uri)}") from None
-    with fetched(store, uri, name, folder) as path:
-        return read_model(path)
+        advice = _nearest_alias(store, uri) if error.get_http_status_code() < 500 else ""
+        raise (NoModel if _is_absent(error) else CmsmError)(
+            f"Cannot find {uri} in {store.shown_uri}: {reason}.{advice}"
+        ) from None
 
 
-def logged_model_id(store: Store, run_id: str) -> str | None:
-    """The run's newest model. A search that was resumed can have several."""
+def logged_model_id(store: Store, run_id: str, name: str = MODEL_NAME) -> str | None:
+    """The run's newest model of this name, unless that was deleted. A search that was resumed can have several."""
     outputs = store.client.get_run(run_id).outputs
-    models = [store.client.get_logged_model(output.model_id) for output in outputs.model_outputs] if outputs else []
-    ours = [model for model in models if model.name == MODEL_NAME]
-    return max(ours, key=lambda model: model.creation_timestamp).model_id if ours else None
+    models = []
+    for output in outputs.model_outputs if outputs else ():
+        try:
+            models.append(store.client.get_logged_model(output.model_id))
+        except MlflowException as error:
+            if not _is_absent(error):
+                raise
+    named = [model for model in models if model.name == name]
+    return max(named, key=lambda model: model.creation_timestamp).model_id if named else None
 
 
-def _file_of_run(store: Store, uri: str) -> tuple[str, str]:
+def _is_absent(error: MlflowException) -> bool:
+    return error.error_code == "RESOURCE_DOES_NOT_EXIST"
+
+
+def _locate_in_run(store: Store, uri: str) -> Location:
     run_id, _, path = uri.removeprefix("runs:").strip("/").partition("/")
+    if model_id := logged_model_id(store, run_id, path or MODEL_NAME):
+        return _locate_model(store, f"models:/{model_id}")
     if path in ("", MODEL_NAME):
-        if model_id := logged_model_id(store, run_id):
-            return _file_of_model(store, f"models:/{model_id}")
         path = MODEL_FILE  # where a fold keeps its matrices, if asked to
         if path not in [entry.path for entry in store.client.list_artifacts(run_id)]:
-            raise CmsmError(
-                f"Run {run_id} has no model. Finished runs of `cmsm train` and `cmsm tune` have one, unless the "
-                "method is a rival; folds have one with --keep-models."
+            raise NoModel(
+                f"Run {run_id} has no model. Finished runs of `cmsm train` and `cmsm tune` have one, unless it was "
+                "deleted or the method is a rival; folds have one with --keep-models."
             )
-    return store.client.get_run(run_id).info.artifact_uri, path
+    return Location(f"runs:/{run_id}/{path}", store.client.get_run(run_id).info.artifact_uri, path)
 
 
-def _file_of_model(store: Store, uri: str) -> tuple[str, str]:
+def _locate_model(store: Store, uri: str) -> Location:
     named = get_model_name_and_version(store.client, uri)
+    lasting = f"models:/{'/'.join(map(str, named))}"
     if len(named) == 1:
-        return store.client.get_logged_model(named[0]).artifact_location, MODEL_FILE
-    return store.client.get_model_version_download_uri(*named), MODEL_FILE
+        return Location(lasting, store.client.get_logged_model(named[0]).artifact_location)
+    return Location(lasting, store.client.get_model_version_download_uri(*named))
 
 
 def _nearest_alias(store: Store, uri: str) -> str:

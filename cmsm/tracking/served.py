@@ -1,87 +1,103 @@
 """What MLflow calls to load and query a logged model.
 
-Each logged model carries this file as a top-level module. It may run where cmsm is not installed, so it
-imports the package only inside functions.
+A logged model carries this file with the scoring code, in a package named by a digest of that code. So models of
+different releases can share a process, with or without an installed cmsm.
 """
 
-import sys
-from functools import cache, wraps
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from cmsm.model.model import Model
+from cmsm.errors import CmsmError
+from cmsm.model.file import read_model
+from cmsm.model.model import Details, Model
 
 COLUMN = "text"
 MODEL_FILE = "model.cmsm"
-PACKAGE_FOLDER = "scoring-code"
+_UNNAMED = ([0], ["0"])  # the columns of a frame that pandas or `spark_udf` made from bare values
 
 
 class ServedModel:
-    """Scores the `text` input. The signature lets any value through, so that a refusal can name the item."""
+    """Takes whatever MLflow hands over: no signature admits both a plain list and a named column."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         model.warm_up()
-        _admit_lists()
         self.model = model
 
-    def predict(self, model_input: dict[str, Any], params: dict[str, Any] | None = None) -> np.ndarray:
-        from cmsm.errors import CmsmError
-
+    def predict(self, model_input: Any, params: dict[str, Any] | None = None) -> Any:
         try:
-            return self.model.score(model_input[COLUMN].tolist())
+            texts = texts_of(model_input)
+            if params and params.get("details"):
+                return detailed(self.model, self.model.details(texts))
+            return self.model.score(texts)
         except CmsmError as error:
             from mlflow.exceptions import MlflowException
 
             # The scoring server hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 
-    def get_raw_model(self) -> "Model":
+    def get_raw_model(self) -> Model:
         return self.model
 
 
-@cache
-def _admit_lists() -> None:
-    """Reshape the input of our models, and of no others, before MLflow checks it against the signature.
-
-    No one signature admits both a plain list and a named column, and MLflow has no hook before the check.
-    """
-    from mlflow.pyfunc import PyFuncModel
-
-    predict = PyFuncModel.predict
-
-    @wraps(predict)
-    def reshape_and_predict(self: PyFuncModel, data: Any, params: dict[str, Any] | None = None) -> Any:
-        return predict(self, _as_column(data) if isinstance(self._model_impl, ServedModel) else data, params)
-
-    PyFuncModel.predict = reshape_and_predict  # type: ignore[method-assign]
-
-
-def _as_column(data: Any) -> Any:
-    """A list, an array, records or a frame as the signature's one input, with each value as it was sent."""
+def texts_of(data: Any) -> list[Any]:
+    """One item for each row of a list, an array, records or a frame. The model refuses any that is not text."""
     if isinstance(data, dict) or hasattr(data, "columns"):
-        if COLUMN not in data:
-            return data  # MLflow names the missing column
-        data = data[COLUMN]
+        names = list(data if isinstance(data, dict) else data.columns)
+        if names.count(COLUMN) != 1 and names not in _UNNAMED:
+            raise CmsmError(f"The input needs one column named {COLUMN!r}. It has: {names!r:.200}")
+        data = data[COLUMN if COLUMN in names else names[0]]
     items = _unwrapped(data)
     if not isinstance(items, list | tuple):
-        items = [items]
-    elif items and type(items[0]) is not str:
-        items = [_unwrapped(item.get(COLUMN) if isinstance(item, dict) else item) for item in items]
-    return {COLUMN: np.fromiter(items, object, len(items))}
+        return [items]
+    if items and isinstance(items[0], dict):
+        return [_unwrapped(item.get(COLUMN)) if isinstance(item, dict) else item for item in items]
+    return list(items)
+
+
+def detailed(model: Model, details: Details, rows: slice = slice(None)) -> list[dict[str, Any]]:
+    """An object for each text, in JSON's types."""
+    scores = details.scores[rows].tolist()
+    classes: list[Any] = [None] * len(scores)
+    probabilities = classes
+    if model.classes is not None and details.classes is not None and details.probabilities is not None:
+        labels, classes = plain_labels(model.classes), plain_labels(details.classes[rows])
+        probabilities = [dict(zip(labels, row, strict=True)) for row in details.probabilities[rows].tolist()]
+    columns = scores, classes, probabilities, details.known_words[rows].tolist(), details.words[rows].tolist()
+    names = "score", "class", "probabilities", "known_words", "words"
+    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def plain_labels(labels: np.ndarray) -> list[Any]:
+    """Five stars are 5, not 5.0."""
+    return [int(label) if isinstance(label, float) and label.is_integer() else label for label in labels.tolist()]
 
 
 def _unwrapped(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _load_pyfunc(path: str) -> ServedModel:
-    # Last on the path: MLflow puts a model's code first, where this part of cmsm would hide an installed whole.
-    carried = str(Path(__file__).parent / PACKAGE_FOLDER)
-    if carried not in sys.path:
-        sys.path.append(carried)
-    from cmsm.model.file import read_model
+@cache
+def _package_to_run() -> str:
+    """The installed package if it has this very code, since its kernels are already compiled."""
+    own, installed = Path(__file__).parents[1], find_spec("cmsm")
+    for folder in (installed and installed.submodule_search_locations) or ():
+        twins = {path: Path(folder, path.relative_to(own)) for path in own.rglob("*.py") if path.stat().st_size}
+        if all(
+            twin.is_file() and twin.read_bytes() == path.read_bytes().replace(own.name.encode(), b"cmsm")
+            for path, twin in twins.items()
+        ):
+            return "cmsm"
+    return own.name
 
+
+def load_served(path: str) -> ServedModel:
     return ServedModel(read_model(path))
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    return import_module(f"{_package_to_run()}.tracking.served").load_served(path)

@@ -1,4 +1,6 @@
 import json
+import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +22,11 @@ TEXTS = ["not good", "very bad", "", "NA", "5", "good \ud800 café 🙂"]
 @pytest.fixture(scope="module")
 def model():
     texts = ["good", "bad", "not good", "not bad", "very good", "very bad"] * 2
-    return cmsm.CMSMRegressor(m=4, random_state=0).fit(texts, [0.6, -0.6, -0.4, 0.3, 0.9, -0.9] * 2).model_
+    return (
+        cmsm.CMSMRegressor(m=4, random_state=0, continue_from="none")
+        .fit(texts, [0.6, -0.6, -0.4, 0.3, 0.9, -0.9] * 2)
+        .model_
+    )
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +71,7 @@ def test_odd_characters_an_empty_list_and_csv(pyfunc, model):
     assert invoke(pyfunc, "id,text\n1,not good\n", "text/csv") == pytest.approx(model.score(["not good"]), abs=1e-6)
 
 
-@pytest.mark.parametrize("form", range(7))
+@pytest.mark.parametrize("form", [3, 5, 6])  # in the others, MLflow makes text of a number before the model sees it
 @pytest.mark.parametrize("item", [None, float("nan"), 5, 2.5, True])
 def test_what_is_not_text_gets_a_400_that_names_it(pyfunc, form, item):
     with pytest.raises(MlflowException, match=r"Item 2 must be text") as refusal:
@@ -80,7 +86,7 @@ def test_a_lone_null_is_named_too(pyfunc, form):
 
 
 def test_a_frame_without_the_column_is_refused(pyfunc):
-    with pytest.raises(MlflowException, match=r"missing inputs \['text'\]"):
+    with pytest.raises(MlflowException, match="one column named 'text'"):
         invoke(pyfunc, {"dataframe_records": [{"phrase": "good"}]})
 
 
@@ -91,13 +97,26 @@ def test_python_callers_may_pass_lists_arrays_and_frames(pyfunc, model, shape):
     np.testing.assert_allclose(pyfunc.predict(shape(TEXTS[:3])), model.score(TEXTS[:3]), atol=1e-6)
 
 
-def test_other_models_in_the_process_get_their_input_untouched(pyfunc):
-    class Echo:
-        def predict(self, data):
-            return data
+def test_loading_changes_nothing_in_mlflow(pyfunc):
+    assert mlflow.pyfunc.PyFuncModel.predict.__code__.co_filename == mlflow.pyfunc.__file__
 
-    description = mlflow.models.Model().add_flavor("python_function", loader_module="echo")
-    assert mlflow.pyfunc.PyFuncModel(description, Echo()).predict(["a"]) == ["a"]
+
+def test_a_record_without_its_text_is_refused(pyfunc):
+    with pytest.raises(MlflowException) as refusal:
+        invoke(pyfunc, {"instances": [{"id": 1, "text": "good"}, {"id": 2}, {"id": 3, "text": "bad"}]})
+    assert refusal.value.get_http_status_code() == 400
+
+
+def test_spark_gets_a_double_for_its_unnamed_column(pyfunc, model):
+    # `spark_udf` infers `array<double>` from a tensor, and names columns by their place where no input is declared.
+    assert pyfunc.metadata.get_output_schema().to_dict() == [{"type": "double", "required": True}]
+    np.testing.assert_allclose(pyfunc.predict(pd.DataFrame({"0": TEXTS[:2]})), model.score(TEXTS[:2]), atol=1e-6)
+
+
+def test_details_are_a_parameter(pyfunc, model):
+    (answer,) = invoke(pyfunc, {"inputs": ["good zzqx"], "params": {"details": True}})
+    assert (answer["known_words"], answer["words"]) == (1, 2)
+    assert answer["score"] == pytest.approx(model.score(["good zzqx"])[0], abs=1e-6)
 
 
 def test_the_input_examples_work(pyfunc, folder, model):
@@ -117,9 +136,13 @@ def test_the_folder_names_no_local_path_and_not_cmsm_as_a_requirement(folder):
 
 def test_a_logged_model_loads_by_every_uri_and_is_stored_once(store, model):
     with open_run(store, "train", "one") as run:
+        run.log(metrics={"test_mae": 0.25, "fit_seconds": 1})
         model_id = log_model(store.client, run.id, model)
+    scores = {metric.key: metric.value for metric in store.client.get_logged_model(model_id).metrics}
+    assert scores == {"test_mae": 0.25}
+    assert len(store.client.get_metric_history(run.id, "test_mae")) == 1
     for uri in (f"runs:/{run.id}", f"runs:/{run.id}/model", f"models:/{model_id}"):
-        np.testing.assert_array_equal(cmsm.load(uri).blocks, model.blocks)
+        np.testing.assert_allclose(cmsm.load(uri).score(TEXTS), model.score(TEXTS), atol=1e-6)
     scores = mlflow.pyfunc.load_model(f"runs:/{run.id}/model").predict(pd.DataFrame({"text": ["not good"]}))
     np.testing.assert_allclose(scores, model.score(["not good"]), atol=1e-6)
     location = Path(store.client.get_logged_model(model_id).artifact_location)
@@ -168,19 +191,44 @@ def test_the_carried_code_does_not_hide_an_installed_cmsm(folder):
     assert run_python(code, folder).strip() == cmsm.__file__
 
 
+def test_the_model_pickles_into_another_process(pyfunc, model):
+    Path("pyfunc.pickle").write_bytes(pickle.dumps(pyfunc))
+    scores = run_python("import pickle; print(*pickle.load(open('pyfunc.pickle', 'rb')).predict(['good', 'bad']))")
+    np.testing.assert_allclose(np.array(scores.split(), float), model.score(["good", "bad"]), atol=1e-6)
+
+
+def test_only_the_code_that_scores_is_carried(folder):
+    (package,) = (folder / "code").iterdir()
+    carried = [path.relative_to(package) for path in package.rglob("*") if path.is_file()]
+    assert {path.suffix for path in carried if "__pycache__" not in path.parts} == {".py"}
+    assert {path.parts[0] for path in carried if len(path.parts) > 1} <= {"model", "text", "tracking", "__pycache__"}
+
+
 @pytest.mark.ci
-def test_the_model_loads_where_cmsm_is_not_installed(folder, model, tmp_path):
+def test_models_of_two_releases_each_run_their_own_code_with_or_without_cmsm(folder, model, tmp_path):
+    """The second release is a copy of this one, whose loader adds 100 to each score."""
+    later = shutil.copytree(Path(cmsm.__file__).parent, tmp_path / "later" / "cmsm")
+    loader = later / "tracking" / "served.py"
+    loader.write_text(loader.read_text().replace("self.model.score(texts)", "self.model.score(texts) + 100"))
+    write = """
+import pathlib, sys
+sys.path.insert(0, "later")
+import cmsm.tracking.logged_model
+pathlib.Path("other").mkdir()
+cmsm.tracking.logged_model.write_model_folder(cmsm.load(sys.argv[1]), pathlib.Path("other"))
+"""
+    run_python(write, folder)
     libraries = tmp_path / "libraries"
     libraries.mkdir()
     for entry in Path(np.__file__).parents[1].iterdir():
         if "cmsm" not in entry.name and entry.suffix != ".pth":
             (libraries / entry.name).symlink_to(entry)
-    code = """
-import importlib.util, sys
-sys.path.append(sys.argv[2])
-assert importlib.util.find_spec("cmsm") is None
-import mlflow
-print(*mlflow.pyfunc.load_model(sys.argv[1]).predict(["not good", "very bad"]))
+    score = """
+import mlflow, pickle
+for path in (sys.argv[1], "other"):
+    print(*pickle.loads(pickle.dumps(mlflow.pyfunc.load_model(path))).predict(["not good", "very bad"]))
 """
-    scores = run_python(code, folder, libraries, flags=["-I", "-S"]).split()
-    np.testing.assert_allclose(np.array(scores, float), model.score(["not good", "very bad"]), atol=1e-6)
+    absent = "import importlib.util, sys; sys.path.append('libraries'); assert not importlib.util.find_spec('cmsm')"
+    expected = np.add.outer([0, 100], model.score(["not good", "very bad"])).ravel()
+    for scores in (run_python(absent + score, folder, flags=["-I", "-S"]), run_python("import sys" + score, folder)):
+        np.testing.assert_allclose(np.array(scores.split(), float), expected, atol=1e-4)
