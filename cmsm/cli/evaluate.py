@@ -5,28 +5,17 @@ from typing import Any
 import click
 
 from cmsm.cli.options import data_settings, json_option, print_json, settings_options
+from cmsm.cli.summary import print_measures
 from cmsm.config import DataSettings
-
-_TITLES = {
-    "mae": "MAE",
-    "constant_mae": "MAE of the best constant",
-    "pearson": "Pearson r",
-    "spearman": "Spearman rho",
-    "kendall": "Kendall tau",
-    "mae_rounded": "MAE, rounded to a level",
-    "accuracy": "Accuracy, rounded to a level",
-    "mae_classified": "MAE, by learnt thresholds",
-    "accuracy_classified": "Accuracy, by learnt thresholds",
-}
 
 
 @click.command()
 @click.argument("source", metavar="MODEL")
-@settings_options(DataSettings, only=("data", "text_column", "score_column", "encoding"))
+@settings_options(DataSettings, only=("data", "text_column", "score_column", "encoding", "labels", "odd_labels"))
 @click.option(
     "--part",
     type=click.Choice(["all", "validation", "test"]),
-    help="Which part of data that has its own split.  [default: test for SST, else all]",
+    help="Which part of data that has its own split.  [default: test if it has one, else all]",
 )
 @json_option
 def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> None:
@@ -34,13 +23,13 @@ def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> Non
 
     MODEL is english, a file, runs:/ID or models:/NAME@ALIAS.
     """
-    from cmsm.data.sources import load_dataset
+    from cmsm.experiments.aligning import load_labelled
     from cmsm.experiments.evaluate import evaluate_model
-    from cmsm.loading import load
+    from cmsm.loading import READY_MODELS, load
 
     model = load(source)
-    dataset = load_dataset(data_settings(chosen))
-    result = evaluate_model(model, dataset, part)
+    dataset = load_labelled(data_settings(chosen), model.names)
+    result = evaluate_model(model, dataset, part, ready=source in READY_MODELS)
     counts = result.counts
     click.echo(
         f"{dataset.name}{'' if result.part == 'all' else f', {result.part} part'}: {counts['rows']:,} rows. "
@@ -48,12 +37,16 @@ def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> Non
         f"stopped on.\nMeasured on {counts['test_rows']:,} rows, of whose words it knows {result.known_share:.0%}.",
         err=as_json,
     )
-    if result.warning:
-        click.echo(result.warning, err=True)
+    if result.note:
+        click.echo(result.note, err=True)
+    metrics = {f"test_{name}": value for name, value in result.metrics.items()}
     if as_json:
-        metrics = {f"test_{name}": value for name, value in result.metrics.items()}
         about = {"data": dataset.name, "part": result.part, "known_word_share": result.known_share}
-        return print_json({**metrics, **counts, **about})
-    for name, title in _TITLES.items():
-        if (value := result.metrics.get(name)) is not None:
-            click.echo(f"  {title:<30}{f'{value:.3f}' if value == value else 'undefined':>9}")
+        classes = {"classes": result.classes, "confusion_matrix": result.confusion} if result.classes else {}
+        return print_json({**metrics, **counts, **about, **classes})
+    print_measures(metrics)
+    if result.classes:
+        from tabulate import tabulate
+
+        rows = [[title, *cells] for title, cells in zip(result.classes, result.confusion, strict=True)]
+        click.echo("\n" + tabulate(rows, ["Label, predicted as:", *result.classes], disable_numparse=[0]))

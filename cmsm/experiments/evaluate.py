@@ -6,7 +6,8 @@ import numpy as np
 
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
-from cmsm.experiments.metrics import mean_error, measure, measure_classes
+from cmsm.experiments.aligning import align
+from cmsm.experiments.metrics import class_titles, confusion_matrix, measure_graded, measure_test
 from cmsm.model.model import Model
 
 
@@ -16,50 +17,42 @@ class Evaluation:
     counts: dict[str, int]
     metrics: dict[str, float]
     known_share: float
-    warning: str | None
+    note: str | None
+    classes: list[str]
+    confusion: list[list[int]]  # a row for each true class, and a column for each predicted one
 
 
-def evaluate_model(model: Model, dataset: Dataset, part: str | None = None) -> Evaluation:
+def evaluate_model(model: Model, dataset: Dataset, part: str | None = None, ready: bool = False) -> Evaluation:
     """Rows with the tokens of one that trained the model, or that chose its stopping point, are left out."""
-    part = part or ("test" if dataset.default_split == "own" else "all")
+    part, rows = part or ("test" if dataset.default_split == "own" else "all"), dataset
     if part != "all":
         if dataset.parts is None:
             raise CmsmError(f"{dataset.name} has no split of its own, so it has no {part} part.")
-        dataset = dataset.take(getattr(dataset.parts, part))
-    keys = dataset.tokens.keys()
-    trained = np.isin(keys, model.trained_on)
-    stopped = np.isin(keys, model.stopped_on) & ~trained
-    unseen = dataset.take(~(trained | stopped))
+        rows = dataset.take(getattr(dataset.parts, part))
+    trained, stopped = model.seen(rows.tokens.keys())
+    stopped = stopped & ~trained
+    unseen = rows.take(~(trained | stopped))
     if not len(unseen):
         raise CmsmError(
-            f"The model trained on {trained.sum():,} and stopped on {stopped.sum():,} of the {len(dataset):,} rows "
+            f"The model trained on {trained.sum():,} and stopped on {stopped.sum():,} of the {len(rows):,} rows "
             f"of {dataset.name}, which leaves none to judge it on."
         )
-    labels = unseen.scores
-    scores, known, words = model.score_and_count(unseen.texts)
-    warning = _scale_warning(model, labels)
-    graded = model.levels is not None and not warning and np.isin(labels, model.levels).all()
-    metrics = measure(labels, scores, model.levels if graded else None)
-    metrics["constant_mae"] = mean_error(labels, float(np.median(labels)))
-    if graded:
-        metrics |= measure_classes(labels, model.classes_of(scores))
+    aligned = align(model, dataset, unseen, ready)
+    labels, classes, levels = aligned.labels, aligned.classes, aligned.levels
+    on_one_scale = classes is not None and np.array_equal(classes, labels)
+    metrics = measure_test(labels, aligned.predictions, levels if on_one_scale else None, aligned.names, labels)
+    titles, confusion = [], []
+    if classes is not None and levels is not None:
+        if not on_one_scale:
+            metrics |= measure_graded(classes, aligned.predictions, levels, aligned.names, classes)
+        titles = class_titles(levels, aligned.names)
+        confusion = confusion_matrix(classes, aligned.predictions.classes_among(levels), levels).tolist()
     counts = {
-        "rows": len(dataset),
+        "rows": len(rows),
         "trained_on_rows": int(trained.sum()),
         "stopped_on_rows": int(stopped.sum()),
         "test_rows": len(unseen),
     }
-    return Evaluation(part, counts, metrics, float(known.sum() / max(words.sum(), 1)), warning)
-
-
-def _scale_warning(model: Model, labels: np.ndarray) -> str | None:
-    low, high = (model.scale.low, model.scale.high) if model.levels is None else model.levels[[0, -1]]
-    margin = (high - low) / 8
-    reaches_beyond = labels.min() < low - margin or labels.max() > high + margin
-    fills_little = model.levels is not None and len(labels) >= 100 and 0 < np.ptp(labels) < (high - low) / 3
-    if not (reaches_beyond or fills_little):
-        return None
-    return (
-        f"These labels run from {labels.min():g} to {labels.max():g}, the model's from {low:g} to {high:g}. "
-        "If the scales differ, go by the correlations and not by MAE."
-    )
+    details = model.details(unseen.tokens)
+    known_share = float(details.known_words.sum() / max(details.words.sum(), 1))
+    return Evaluation(part, counts, metrics, known_share, aligned.note, titles, confusion)

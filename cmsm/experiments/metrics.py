@@ -113,9 +113,15 @@ def measure_test(
     measures["constant_mae"] = mean_error(labels, float(np.median(known)))
     if levels is None or not len(labels):
         return measures
+    return measures | measure_graded(labels, predictions, levels, names, known)
+
+
+def measure_graded(
+    labels: NDArray, predictions: Predictions, levels: NDArray, names: Iterable[Any] | None, known: NDArray
+) -> dict[str, float]:
+    """The measures of classes."""
     classes = predictions.classes_among(levels)
-    if predictions.classes is not None:
-        measures |= measure_classes(labels, classes)
+    measures = {} if predictions.classes is None else measure_classes(labels, classes)
     counts = confusion_matrix(labels, classes, levels)
     measures["f1"] = macro_f1(counts)
     measures["majority_accuracy"] = _accuracy(labels, levels[np.bincount(_places(known, levels)).argmax()])

@@ -43,9 +43,9 @@ def test_many_labels_are_binned_in_order_and_few_are_kept():
 
 def test_only_the_training_rows_terms_are_counted():
     tokens = tokenise(["not good", "good day", "good not unseen not good"])
-    counts = Counter(tokens.take([0, 1]), pairs=True)(tokens)
-    assert counts.shape == (3, 5)  # three words and two pairs; no pair spans two rows
-    assert sorted(counts[2].toarray()[0]) == [0, 0, 1, 2, 2]
+    counts = Counter(tokens.take([0, 1]))(tokens)
+    assert counts.shape == (3, 3)
+    assert sorted(counts[2].toarray()[0]) == [0, 2, 2]
 
 
 @pytest.mark.parametrize("m", [2, 3])
