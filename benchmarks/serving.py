@@ -23,7 +23,7 @@ from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
 from cmsm.tracking.logged_model import write_model_folder
 
-CLIENTS = 16
+CLIENTS = 32
 START_SECONDS = 120
 # The two usual ways to write it. A type hint is quicker for one text and slower for many; the quicker one counts.
 DO_NOTHING = """
@@ -54,12 +54,24 @@ class Server:
                 connection.sendall(request)
                 status, *headers = iter(lambda: replies.readline().strip(), b"")
                 length = next(int(line[15:]) for line in headers if line.startswith(b"content-length:"))
-                failures += replies.read(length).count(b",") != len(texts) - 1 or b" 200 " not in status
+                scores = replies.read(length).partition(b"]")[0]
+                failures += scores.count(b",") != len(texts) - 1 or b" 200 " not in status
         return failures
 
     def crowd(self, texts: list[str], times: int) -> int:
         with ThreadPoolExecutor(CLIENTS) as clients:
             return sum(clients.map(self.send, [texts] * CLIENTS, [times // CLIENTS] * CLIENTS))
+
+    def longest_wait_beside(self, texts: list[str]) -> float:
+        """Seconds, for single texts that are sent while one large request is being answered."""
+        longest = 0.0
+        with ThreadPoolExecutor(1) as client:
+            large = client.submit(self.send, texts, 1)
+            while not large.done():
+                started = time.perf_counter()
+                self.send(texts[:1], 1)
+                longest = max(longest, time.perf_counter() - started)
+        return longest
 
     def megabytes(self) -> float:
         return max(each.memory_info().rss for each in [self.process, *self.process.children()]) / 1e6
@@ -118,7 +130,7 @@ def _commands(folder: Path, model: cmsm.Model) -> dict[str, tuple[str, ...]]:
 
 def main() -> None:
     data = load_dataset(DataSettings("starter"))
-    model = cmsm.CMSMRegressor(random_state=0).fit(data.texts, data.scores).model_
+    model = cmsm.CMSMRegressor(random_state=0, continue_from="none").fit(data.texts, data.scores).model_
     single, batch = ["not very good"], list(islice(cycle(text for text in data.texts if " " in text), 1000))
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         servers = {name: stack.enter_context(running(*c)) for name, c in _commands(Path(folder), model).items()}
@@ -130,9 +142,9 @@ def main() -> None:
             def work(name: str) -> None:
                 failures[name] += send(servers[name], texts, times)  # type: ignore[operator]
 
-            seconds = race({name: partial(work, name) for name in servers}, rounds=9)
+            seconds = race({name: partial(work, name) for name in servers}, rounds=5)
             peer = min(seconds[name] for name in HINTS)
-            return [f"{times / peer:,.0f}", *(f"{times / seconds[n]:,.0f} ({peer / seconds[n]:.0%})" for n in ours)]
+            return [f"{times / peer:,.0f}", *(f"{times / seconds[n]:,.0f} ({peer / seconds[n]:.1f}x)" for n in ours)]
 
         loads = [
             ("One text, one client", Server.send, single, 200),
@@ -145,11 +157,18 @@ def main() -> None:
 
         def endure(name: str) -> list[str]:
             before = servers[name].megabytes()
-            failures[name] += servers[name].crowd(single, 8000) + servers[name].crowd(batch, 800)
+            failures[name] += servers[name].crowd(single, 6400) + servers[name].crowd(batch, 640)
             memory = f"{before:.0f} -> {servers[name].megabytes():.0f}"
-            return [name, f"{first[name] * 1000:.0f}", memory, str(failures[name])]
+            wait = servers[name].longest_wait_beside(batch * 200)
+            return [name, f"{first[name] * 1000:.0f}", memory, f"{wait * 1000:.0f}", str(failures[name])]
 
-        header = ["Server", "First request, ms", "MB before and after 8,800 more requests", "Errors in all"]
+        header = [
+            "Server",
+            "First request, ms",
+            "MB before and after 7,040 more requests",
+            "Longest wait of one text beside 200,000, ms",
+            "Errors in all",
+        ]
         print_table(header, map(endure, [next(iter(HINTS)), *ours]))
 
 

@@ -17,14 +17,17 @@ from cmsm.errors import CmsmError
 @click.option("--run", metavar="ID", help="Promote this run outright.")
 @click.option("--version", type=int, metavar="N", help="Make this registered version the champion again.")
 @click.option(
-    "--data", metavar="TEXT", help="Compare with the champion on the rows of this data that neither trained on."
+    "--data",
+    metavar="TEXT",
+    help="Compare the candidates and the champion on the rows of this data that are new to all.",
 )
-@settings_options(DataSettings, only=("text_column", "score_column", "encoding"))
+@settings_options(DataSettings, only=("text_column", "score_column", "encoding", "labels", "odd_labels"))
 @json_option
 def promote(name: str, as_json: bool, **chosen: Any) -> None:
     """Register the best run as models:/NAME@champion, if it beats the current champion.
 
-    Runs are compared by validation MAE, and only if they were judged on the same rows of the same data.
+    Runs are compared on their validation rows, if those are the same: by macro-F1 for classes, else by error. With
+    --data, the champion stays unless the gain is beyond noise.
     """
     given = [option for option in ("run", "version", "study", "sweep", "like", "data") if chosen[option] is not None]
     if len(given) > 1 and (given[0] in ("run", "version") or given[:2] == ["study", "sweep"]):
@@ -34,16 +37,17 @@ def promote(name: str, as_json: bool, **chosen: Any) -> None:
     from shlex import quote
 
     from cmsm.serving import candidates
-    from cmsm.serving import promote as promotion
-    from cmsm.serving.registry import ALIAS, check_name
+    from cmsm.serving.promote import Promotion
+    from cmsm.serving.registry import ALIAS, check_registry
     from cmsm.tracking.store import open_store
 
-    check_name(name)
+    check_registry(name)
     store = open_store(create=False)
+    promotion = Promotion(store, name)
     if "run" in given:
-        verdict = promotion.promote_run(store, name, chosen["run"])
+        verdict = promotion.of_run(chosen["run"])
     elif "version" in given:
-        verdict = promotion.promote_version(store, name, chosen["version"])
+        verdict = promotion.of_version(chosen["version"])
     else:
         if "study" in given:
             rows = candidates.study_runs(store, chosen["study"])
@@ -51,13 +55,13 @@ def promote(name: str, as_json: bool, **chosen: Any) -> None:
             rows = candidates.sweep_runs(store, chosen["sweep"])
         else:
             rows = candidates.finished_runs(store)
-        verdict = promotion.promote_best(store, name, rows, chosen["like"], data)
+        verdict = promotion.of_best(rows, chosen["like"], data)
 
     uri, champion = f"models:/{name}@{ALIAS}", verdict.champion
-    way_back = verdict.previous and promotion.way_back(store, verdict.previous)
+    way_back = verdict.previous and f"cmsm promote --name {quote(name)} --version {verdict.previous.number}"
     if as_json:
         standing = {"model": uri, "version": champion.number, "run_id": champion.run_id, "promoted": verdict.promoted}
-        print_json({**standing, "reason": verdict.reason, "way_back": way_back, **verdict.errors})
+        print_json({**standing, "reason": verdict.reason, "way_back": way_back, **verdict.figures})
         return
     click.echo(verdict.reason)
     click.echo(f"{uri} {'is now' if verdict.promoted else 'stays'} version {champion.number}.")

@@ -1,15 +1,37 @@
-"""Which run is the best: among runs judged on the same rows, in a study, or in a sweep."""
+"""The runs that could be promoted, their order where they were judged on the same rows, and their models."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
+
+from cmsm.console import say
+from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError, suggestion
-from cmsm.experiments.results import cv_runs
-from cmsm.rivals.table import RIVALS
+from cmsm.experiments.metrics import MAE, criterion_of_runs
+from cmsm.experiments.results import chosen_settings, cv_runs
+from cmsm.experiments.train import train
+from cmsm.model.model import Model
+from cmsm.rivals.table import rival_named
+from cmsm.tracking.logged_model import EXAMPLE
+from cmsm.tracking.model_uris import NoModel, fetch_model, locate
 from cmsm.tracking.queries import Row, find_rows
 from cmsm.tracking.store import Store
 
 JUDGED_ON = ("data_digest", "validation_digest")
+
+
+class Candidate(NamedTuple):
+    row: Row
+    run_id: str  # of the run that holds the model: for a cross-validation, its refit
+    origin: str  # tells the model from any other, such as a later one of the same study
+    model: Model
+
+
+def title_of(row: Row) -> str:
+    return f"run {row['run_id']} ({row['name']})"
 
 
 def judged_on(row: Row) -> tuple[str | None, ...]:
@@ -57,7 +79,7 @@ def _check_known(kind: str, name: str, known: set[str]) -> None:
 
 
 def _eligible(rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if row.get("method") not in RIVALS and "validation_mae" in row]
+    return [row for row in rows if not rival_named(row.get("method")) and np.isfinite(row.get(MAE.key, np.nan))]
 
 
 def comparable_groups(rows: list[Row]) -> list[list[Row]]:
@@ -66,21 +88,54 @@ def comparable_groups(rows: list[Row]) -> list[list[Row]]:
     A tie goes to a run that went on to a final fit, and then to the earlier run.
     """
     groups: dict[tuple[str | None, ...], list[Row]] = {}
-    for row in sorted(rows, key=lambda row: (row["validation_mae"], not row.get("final_fit"), row["start_time"])):
+    for row in rows:
         groups.setdefault(judged_on(row), []).append(row)
+    for group in groups.values():
+        by = criterion_of_runs(group)
+        group.sort(key=lambda row: (by.sign * row[by.key], not row.get("final_fit"), row["start_time"]))
     return sorted(groups.values(), key=lambda group: -max(row["start_time"] for row in group))
 
 
 def ambiguity(groups: list[list[Row]]) -> CmsmError:
-    line = "  {run_id}  validation MAE {validation_mae:.4f}  best of {0}  {name}"
-    choices = [line.format(len(group), **group[0]) for group in groups]
+    choices = [
+        f"  {best['run_id']}  validation {by.title} {best[by.key]:.4f}  best of {1 + len(others)}  {best['name']}"
+        for (best, *others), by in zip(groups, map(criterion_of_runs, groups), strict=True)
+    ]
     return CmsmError(
         "\n".join(
             [
                 f"The runs were judged on {len(groups)} different sets of rows, so their errors cannot be compared.",
                 "The best on each, newest first:",
                 *choices,
-                "Choose a set with --like ID, promote one outright with --run ID, or name a --study or a --sweep.",
+                "Compare them all on fresh rows with --data FILE, choose a set with --like ID, promote one outright "
+                "with --run ID, or name a --study or a --sweep.",
             ]
         )
     )
+
+
+def load_candidate(store: Store, row: Row) -> Candidate:
+    run_id = _refit(store, row) if row.get("kind") == "cv" else row["run_id"]
+    uri = locate(f"runs:/{run_id}", store).uri
+    return Candidate(row, run_id, uri.removeprefix("models:/"), tried_model(store, uri))
+
+
+def tried_model(store: Store, uri: str) -> Model:
+    model = fetch_model(uri, store)
+    if not np.isfinite(model.details(EXAMPLE).scores).all():
+        raise NoModel(f"{uri} gives scores that are not finite.")
+    return model
+
+
+def _refit(store: Store, row: Row) -> str:
+    """A cross-validation has no model of its own, so its settings are trained once more."""
+    for earlier in find_rows(store, "train", {"refit_of": row["run_id"]}, "FINISHED"):
+        with suppress(NoModel):
+            tried_model(store, f"runs:/{earlier['run_id']}")
+            return earlier["run_id"]
+    data, settings = chosen_settings(row)
+    if load_dataset(data).digest != row["data_digest"]:
+        raise CmsmError(f"Cannot refit {title_of(row)}: {data.data} no longer holds the rows that it was judged on.")
+    on_all_rows = row["split"] != "own"  # a data set's own test rows stay unseen
+    say(f"Refitting {row['name']} on {'all' if on_all_rows else 'its training'} rows.")
+    return train(store, data, settings, final_fit=on_all_rows, tags={"refit_of": row["run_id"]}).run_id

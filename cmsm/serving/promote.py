@@ -1,24 +1,22 @@
-"""Moving the `champion` alias: only to a model that beats the champion on the same rows, or by explicit order."""
+"""Moving the `champion` alias: only to a model that works, and that beats the champion or is ordered by name."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from shlex import quote
-
-import numpy as np
+from typing import Any
 
 from cmsm.config import DataSettings
-from cmsm.console import say
-from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
-from cmsm.experiments.metrics import mean_error
-from cmsm.experiments.results import chosen_settings
-from cmsm.experiments.train import train
-from cmsm.rivals.table import RIVALS
-from cmsm.serving.candidates import JUDGED_ON, ambiguity, comparable_groups, judged_on
+from cmsm.experiments.metrics import MAE, criterion_of_runs
+from cmsm.model.model import Model
+from cmsm.rivals.table import rival_named
+from cmsm.serving.candidates import ambiguity, comparable_groups, judged_on, load_candidate, title_of, tried_model
+from cmsm.serving.comparing import FEWEST_TEXTS, compare
 from cmsm.serving.registry import Version, crown, find_champion, register, versions
-from cmsm.tracking.logged_model import log_model
-from cmsm.tracking.model_uris import fetch_model, logged_model_id
-from cmsm.tracking.queries import Row, as_row, find_rows
+from cmsm.tracking.model_uris import NoModel, logged_model_id
+from cmsm.tracking.queries import Row, as_row
 from cmsm.tracking.store import Store
+
+_CHAMPION = "champion"  # its key in a comparison, beside the candidates' run ids
 
 
 @dataclass(frozen=True)
@@ -27,128 +25,176 @@ class Verdict:
     promoted: bool
     reason: str
     previous: Version | None = None  # the champion that was replaced
-    errors: dict[str, float] = field(default_factory=dict)  # challenger_mae and champion_mae, if they were compared
+    figures: dict[str, Any] = field(default_factory=dict)
 
 
-def promote_best(store: Store, name: str, rows: list[Row], like: str | None, data: DataSettings | None) -> Verdict:
-    """Let the best of the runs challenge the champion: on `data` if given, else by validation MAE."""
-    champion, groups = find_champion(store, name), comparable_groups(rows)
-    if like:
-        wanted = judged_on(as_row(store.client.get_run(like)))
-        if not (groups := [group for group in groups if judged_on(group[0]) == wanted]):
-            raise CmsmError(f"None of the {len(rows)} candidates was judged on the rows of run {like}.")
-    elif champion and data:  # a set of runs that the champion already heads has no challenger to offer
-        groups = [group for group in groups if not _is_champion(store, group[0], champion)] or groups
-    if len(groups) > 1:
-        raise ambiguity(groups)
-    best, count = groups[0][0], len(groups[0])
-    standing = f"the best of {count} runs judged on the same rows" if count > 1 else "the only candidate"
-    choice = f"Chose {_title(best)}: {standing}, with validation MAE {best['validation_mae']:.4f}."
-    if champion is None:
-        return _promote(store, name, best, f"{choice}\n{name} had no champion.")
-    if _is_champion(store, best, champion):
-        return Verdict(champion, False, f"{choice}\nIt is already the champion.")
-    ours, theirs, where = _score_both(store, best, champion, data) if data else _logged_errors(best, champion)
-    errors = {"challenger_mae": ours, "champion_mae": theirs}
-    outcome = "beats" if ours < theirs else "does not beat"
-    reason = f"{choice}\nIt {outcome} version {champion.number} on {where}: MAE {ours:.4f} against {theirs:.4f}."
-    if ours < theirs:
-        return _promote(store, name, best, reason, errors)
-    return Verdict(champion, False, reason, errors=errors)
+class Promotion:
+    """One decision about a registered model, which keeps its reasons as it goes."""
 
+    def __init__(self, store: Store, name: str) -> None:
+        self.store, self.name = store, name
+        self.champion = find_champion(store, name)
+        self.reasons: list[str] = []
+        self.figures: dict[str, Any] = {}
 
-def promote_run(store: Store, name: str, run_id: str) -> Verdict:
-    row = as_row(store.client.get_run(run_id.removeprefix("runs:/").partition("/")[0]))
-    if row["status"] != "FINISHED":
-        raise CmsmError(f"Run {row['run_id']} is {row['status']}. Only a finished run can be promoted.")
-    if row.get("method") in RIVALS:
-        raise CmsmError(f"Run {row['run_id']} is of the rival {row['method']}, which makes no model.")
-    return _promote(store, name, row, f"Chose {_title(row)} as asked, with no comparison.")
+    def of_best(self, rows: list[Row], like: str | None, data: DataSettings | None) -> Verdict:
+        """Let the best of the runs challenge the champion: on `data` if given, else on their validation rows."""
+        groups = comparable_groups(rows)
+        if like:
+            wanted = judged_on(as_row(self.store.client.get_run(like)))
+            if not (groups := [group for group in groups if judged_on(group[0]) == wanted]):
+                raise CmsmError(f"None of the {len(rows)} candidates was judged on the rows of run {like}.")
+        if data:  # a cross-validation must be refitted to be compared, so only the best of each set is
+            return self._on_data([row for group in groups for row in group[: 1 if _is_cv(group[0]) else None]], data)
+        if len(groups) > 1:
+            raise ambiguity(groups)
+        return self._on_validation_rows(groups[0])
 
+    def of_run(self, run_id: str) -> Verdict:
+        run = self.store.client.get_run(run_id.removeprefix("runs:/").partition("/")[0])
+        row = as_row(run)
+        if run.info.lifecycle_stage == "deleted":
+            raise CmsmError(f"Run {row['run_id']} was deleted. Restore it first, with `mlflow runs restore`.")
+        if row["status"] != "FINISHED":
+            raise CmsmError(f"Run {row['run_id']} is {row['status']}. Only a finished run can be promoted.")
+        if rival_named(row.get("method")):
+            raise CmsmError(f"Run {row['run_id']} is of the rival {row['method']}, which makes no model.")
+        self.reasons.append(f"Chose {title_of(row)} as asked, with no comparison.")
+        return self._promote(row)
 
-def promote_version(store: Store, name: str, number: int) -> Verdict:
-    known = {version.number: version for version in versions(store, name)}
-    if number not in known:
-        raise CmsmError(f"{name} has no version {number}. It has: {', '.join(map(str, sorted(known))) or 'none'}.")
-    return _crown(store, known[number], f"Chose version {number} as asked, with no comparison.", {})
+    def of_version(self, number: int) -> Verdict:
+        known = {version.number: version for version in versions(self.store, self.name)}
+        if number not in known:
+            listed = ", ".join(map(str, sorted(known))) or "none"
+            raise CmsmError(f"{self.name} has no version {number}. It has: {listed}.")
+        self.reasons.append(f"Chose version {number} as asked, with no comparison.")
+        return self._crown(known[number])
 
-
-def way_back(store: Store, previous: Version) -> str:
-    """A resumed study's run can have a newer model than the version does."""
-    by_run = previous.run_id and logged_model_id(store, previous.run_id) == previous.model_id
-    target = f"--run {previous.run_id}" if by_run else f"--version {previous.number}"
-    return f"cmsm promote --name {quote(previous.name)} {target}"
-
-
-def _title(row: Row) -> str:
-    return f"run {row['run_id']} ({row['name']})"
-
-
-def _is_champion(store: Store, row: Row, champion: Version) -> bool:
-    if row["kind"] == "cv":
-        return champion.tags.get("chosen_run") == row["run_id"]
-    return champion.run_id == row["run_id"] and logged_model_id(store, row["run_id"]) == champion.model_id
-
-
-def _logged_errors(challenger: Row, champion: Version) -> tuple[float, float, str]:
-    if judged_on(challenger) != judged_on(champion.tags) or "validation_mae" not in champion.tags:
-        raise CmsmError(
-            f"The best candidate, {_title(challenger)}, and the champion, version {champion.number}, were not judged "
-            "on the same rows. Add --data to score both on rows that neither trained on, or promote it outright "
-            f"with --run {challenger['run_id']}"
+    def _on_validation_rows(self, rows: list[Row]) -> Verdict:
+        champion = self.champion if self._champion_model() else None
+        best = next((row for row in rows if (champion and self._is_champion(row)) or self._can_load(row)), None)
+        if best is None:
+            raise self._nothing_loads()
+        criterion, count = criterion_of_runs(rows), len(rows) - rows.index(best)
+        standing = f"the best of {count} runs judged on the same rows" if count > 1 else "the only candidate"
+        self.reasons.append(
+            f"Chose {title_of(best)}: {standing}, with validation {criterion.title} {best[criterion.key]:.4f}."
         )
-    return challenger["validation_mae"], float(champion.tags["validation_mae"]), "the same validation rows"
-
-
-def _score_both(store: Store, challenger: Row, champion: Version, data: DataSettings) -> tuple[float, float, str]:
-    dataset = load_dataset(data)
-    rows = "rows"
-    if dataset.parts:  # a data set's own test rows choose no model
-        dataset, rows = dataset.take(np.setdiff1d(np.arange(len(dataset)), dataset.parts.test)), "train and dev rows"
-    models = [fetch_model(f"models:/{_model_of(store, challenger)[1]}", store), fetch_model(champion.uri, store)]
-    fresh = dataset.take(~np.isin(dataset.tokens.keys(), np.concatenate([model.trained_on for model in models])))
-    if not len(fresh):
-        raise CmsmError(
-            f"Between them, the two models trained on all {rows} of {dataset.name}. Give other --data, or promote "
-            f"the challenger outright with --run {challenger['run_id']}"
+        if champion is None:
+            return self._promote(best)
+        if self._is_champion(best):
+            return self._keep("It is already the champion.")
+        held = champion.figures
+        if judged_on(best) != judged_on(held) or MAE.key not in held:
+            raise CmsmError(
+                f"The best candidate, {title_of(best)}, and the champion, version {champion.number}, were not judged "
+                "on the same rows. Add --data to score both on rows that neither trained on, or promote it outright "
+                f"with --run {best['run_id']}"
+            )
+        criterion = criterion_of_runs([best, held])
+        for each in (MAE, criterion):
+            self.figures |= {f"challenger_{each.name}": best[each.key], f"champion_{each.name}": held[each.key]}
+        ours, theirs = best[criterion.key], held[criterion.key]
+        beats = criterion.sign * (theirs - ours) > 0
+        self.reasons.append(
+            f"It {'beats' if beats else 'does not beat'} version {champion.number} on the same validation rows: "
+            f"{criterion.title} {ours:.4f} against {theirs:.4f}."
         )
-    ours, theirs = (mean_error(fresh.scores, model.score_tokens(fresh.tokens)) for model in models)
-    where = f"the {len(fresh):,} of {len(dataset):,} {rows} of {dataset.name} that neither trained on"
-    if stopped := np.isin(fresh.tokens.keys(), np.concatenate([model.stopped_on for model in models])).sum():
-        where += f" ({stopped:,} of them chose where a training stopped)"
-    return ours, theirs, where
+        return self._promote(best) if beats else self._keep()
+
+    def _on_data(self, rows: list[Row], data: DataSettings) -> Verdict:
+        held, by_id = self._champion_model(), {row["run_id"]: row for row in rows}
+
+        def models() -> Iterator[tuple[str, Model]]:
+            if held:
+                yield _CHAMPION, held
+            for key, row in by_id.items():
+                if not (held and self._is_champion(row)) and (model := self._can_load(row)):
+                    yield key, model
+
+        if (comparison := compare(models(), data)) is None:
+            raise self._nothing_loads()
+        if _CHAMPION in comparison.left_out:
+            raise CmsmError(
+                f"The champion trained on all rows of {data.data}. Give other --data, or promote a run outright with "
+                "--run ID."
+            )
+        for key in comparison.left_out:
+            self.reasons.append(f"Passed over {title_of(by_id[key])}: it trained on all these rows.")
+        challengers = [key for key in comparison.answers if key != _CHAMPION]
+        if not challengers:
+            if self.reasons:
+                raise CmsmError("\n".join([*self.reasons, "That leaves no challenger for the champion."]))
+            return self._keep("The only candidate is already the champion.")
+        best, criterion = comparison.best(challengers), comparison.criterion
+        self.reasons.append(
+            f"Chose {title_of(by_id[best])}: the best of {len(challengers)} on {comparison.where}, with "
+            f"{criterion.title} {comparison.value(best):.4f}."
+        )
+        if not (held and self.champion):
+            return self._promote(by_id[best])
+        gain, margin = comparison.gain(best, _CHAMPION)
+        for each in (MAE, criterion):
+            self.figures[f"challenger_{each.name}"] = comparison.value(best, each)
+            self.figures[f"champion_{each.name}"] = comparison.value(_CHAMPION, each)
+        self.figures |= {"measure": criterion.name, "gain": gain, "gain_interval": [gain - margin, gain + margin]}
+        interval = f"95% interval {gain - margin:.4f} to {gain + margin:.4f}"
+        if margin == float("inf"):
+            interval = f"an interval needs {FEWEST_TEXTS} distinct texts"
+        outcome = "beats it" if gain > margin else "is within noise" if gain > 0 else "does not beat it"
+        self.reasons.append(
+            f"Version {self.champion.number} has {comparison.value(_CHAMPION):.4f}. The gain is {gain:.4f} "
+            f"({interval}), which {outcome}."
+        )
+        return self._promote(by_id[best]) if gain > margin else self._keep()
+
+    def _champion_model(self) -> Model | None:
+        """A champion that cannot be loaded is no match for anything that can."""
+        if self.champion is None:
+            self.reasons.append(f"{self.name} had no champion.")
+            return None
+        try:
+            return tried_model(self.store, self.champion.uri)
+        except NoModel as error:
+            self.reasons.append(f"The champion, version {self.champion.number}, no longer loads. {error}")
+            return None
+
+    def _can_load(self, row: Row) -> Model | None:
+        try:
+            return load_candidate(self.store, row).model
+        except NoModel as error:
+            self.reasons.append(f"Passed over {title_of(row)}. {error}")
+            return None
+
+    def _is_champion(self, row: Row) -> bool:
+        if self.champion is None or row["run_id"] != self.champion.tags.get("chosen_run", self.champion.run_id):
+            return False
+        return _is_cv(row) or logged_model_id(self.store, row["run_id"]) in (self.champion.origin, None)
+
+    def _nothing_loads(self) -> CmsmError:
+        return CmsmError("\n".join(["No candidate has a model that loads.", *self.reasons]))
+
+    def _promote(self, row: Row) -> Verdict:
+        candidate = load_candidate(self.store, row)
+        for version in versions(self.store, self.name):
+            if version.origin == candidate.origin:
+                try:
+                    return self._crown(version)
+                except NoModel:
+                    continue  # its files are gone, so the model is registered anew
+        return self._crown(register(self.store, self.name, candidate, "\n".join(self.reasons)))
+
+    def _crown(self, version: Version) -> Verdict:
+        tried_model(self.store, version.uri)
+        if self.champion and self.champion.number == version.number:
+            return self._keep("It is already the champion.")
+        crown(self.store, version, self.champion)
+        return Verdict(version, True, "\n".join(self.reasons), self.champion, self.figures)
+
+    def _keep(self, *reasons: str) -> Verdict:
+        assert self.champion
+        return Verdict(self.champion, False, "\n".join([*self.reasons, *reasons]), None, self.figures)
 
 
-def _model_of(store: Store, row: Row) -> tuple[str, str]:
-    """The ids of the run that holds the candidate's model, and of that model."""
-    run_id = _refit(store, row) if row.get("kind") == "cv" else row["run_id"]
-    # A fold keeps a bare file, which the registry could not serve.
-    model_id = logged_model_id(store, run_id) or log_model(store.client, run_id, fetch_model(f"runs:/{run_id}", store))
-    return run_id, model_id
-
-
-def _refit(store: Store, row: Row) -> str:
-    """A cross-validation has no model of its own, so its settings are trained once more."""
-    for earlier in find_rows(store, "train", {"refit_of": row["run_id"]}, "FINISHED"):
-        return earlier["run_id"]
-    data, settings = chosen_settings(row)
-    if load_dataset(data).digest != row["data_digest"]:
-        raise CmsmError(f"Cannot refit {_title(row)}: {data.data} no longer holds the rows that it was judged on.")
-    on_all_rows = row["split"] != "own"  # a data set's own test rows stay unseen
-    say(f"Refitting {row['name']} on {'all' if on_all_rows else 'its training'} rows.")
-    return train(store, data, settings, final_fit=on_all_rows, tags={"refit_of": row["run_id"]}).run_id
-
-
-def _promote(store: Store, name: str, row: Row, reason: str, errors: dict[str, float] | None = None) -> Verdict:
-    # The version keeps its own copy of how it was judged, since a resumed study's run moves on.
-    tags = {key: str(row[key]) for key in (*JUDGED_ON, "data_name", "validation_mae") if key in row}
-    version = register(store, name, *_model_of(store, row), {**tags, "chosen_run": row["run_id"]}, reason)
-    return _crown(store, version, reason, errors or {})
-
-
-def _crown(store: Store, version: Version, reason: str, errors: dict[str, float]) -> Verdict:
-    champion = find_champion(store, version.name)
-    if champion and champion.number == version.number:
-        return Verdict(champion, False, f"{reason}\nIt is already the champion.")
-    crown(store, version, champion)
-    return Verdict(version, True, reason, champion, errors)
+def _is_cv(row: Row) -> bool:
+    return row.get("kind") == "cv"

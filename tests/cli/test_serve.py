@@ -1,20 +1,150 @@
 import socket
+import time
+from pathlib import Path
 
+import psutil
 import pytest
 import requests
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 import cmsm
 from benchmarks.serving import running, served_by_mlflow
+from cmsm.serving.following import POLL_SECONDS
+from cmsm.tracking.logged_model import log_model
+from cmsm.tracking.model_uris import locate
+from cmsm.tracking.runs import open_run
 
 CHAMPION = "models:/mood@champion"
 TEXTS = ["not bad", "", "very good", "Not very good, really.", "zzzz"]
+HEAD = b"POST /invocations HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
+
+
+def trained(sign=1):
+    regressor = cmsm.CMSMRegressor(m=2, early_stopping=False, random_state=0, continue_from="none")
+    return regressor.fit(["good", "bad", "not bad"], [sign, -sign, 0.3 * sign]).model_
+
+
+def post(server, **request):
+    with requests.Session() as session:
+        session.trust_env = False  # no proxy
+        return session.post(f"http://127.0.0.1:{server.port}/invocations", timeout=120, **request)
+
+
+def connect(server, sent=b""):
+    connection = socket.create_connection(("127.0.0.1", server.port), timeout=120)
+    connection.sendall(sent)
+    return connection
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "mood.cmsm"
+    trained().save(path)
+    return str(path)
+
+
+@pytest.fixture(scope="module")
+def server(file):
+    with running("cmsm", "serve", file, "--timeout", "2", "--max-megabytes", "8") as server:
+        yield server
+
+
+def test_replies_name_the_model(server, file):
+    reply = post(server, json={"inputs": TEXTS}).json()
+    assert reply == {"predictions": pytest.approx(cmsm.load(file).score(TEXTS), abs=1e-6), "model": "mood.cmsm"}
+    assert post(server, data="text\ngood\n", headers={"Content-Type": "text/csv; charset=UTF-8"}).ok
+    with connect(server, b"GET /ping HTTP/1.1\r\nHost: localhost\r\n\r\n") as connection:
+        assert connection.recv(1000).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "status"),
+    [
+        (b'{"inputs": ["good"]}', None, 415),
+        (b"text\ngood", "text/csv; charset=utf-16", 415),
+        (b'{"inputs": [' + b'"good", ' * 900_000, "application/json", 400),
+        (b'{"inputs": [' + b'"good", ' * 2_000_000, "application/json", 413),
+        ([b" " * 1_000_000] * 9, "application/json", 413),
+        (b'{"inputs": {"\\ud800": []}}', "application/json", 400),
+    ],
+    ids=["no type", "utf-16", "cut", "too large", "too large in chunks", "half a character"],
+)
+def test_a_refusal_is_a_short_4xx(server, body, content_type, status):
+    reply = post(server, data=iter(body) if isinstance(body, list) else body, headers={"Content-Type": content_type})
+    assert (reply.status_code, list(reply.json())) == (status, ["error_code", "message"])
+    assert len(reply.content) < 400
+
+
+def test_a_large_body_is_refused_before_it_is_sent(server):
+    with connect(server, HEAD + b"Content-Length: 198000000\r\n\r\n") as connection:
+        assert connection.recv(1000).startswith(b"HTTP/1.1 413")
+
+
+def test_stalled_clients_are_dropped_and_hold_nobody_up(server):
+    silent, in_headers = connect(server), connect(server, HEAD)
+    in_body = connect(server, HEAD + b"Content-Length: 100\r\n\r\n{")
+    assert post(server, json={"inputs": ["good"]}).ok
+    with silent, in_headers, in_body:
+        assert in_body.recv(1000).startswith(b"HTTP/1.1 408")
+        assert silent.recv(1000) == in_headers.recv(1000) == b""
+
+
+def test_small_requests_overtake_a_large_one(server):
+    body = b'{"params": {"details": true}, "inputs": [' + b'"good", ' * 400_000 + b'""]}'
+    with connect(server, HEAD + b"Content-Length: %d\r\n\r\n" % len(body) + body) as large:
+        assert server.send(["good"], 5) == 0
+        large.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            large.recv(1)
+
+
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.ci)])
+def test_sigterm_stops_it_although_a_client_stalls(file, workers):
+    with running("cmsm", "serve", file, "--workers", str(workers), "--timeout", "1000") as server:
+        assert server.crowd(TEXTS, 64) == 0
+        children = server.process.children()
+        assert len(children) >= 2 if workers > 1 else not children
+        with connect(server, HEAD + b"Content-Length: 100\r\n\r\n{"):
+            assert server.send(TEXTS, 1) == 0
+            server.process.terminate()
+            assert server.process.wait(60) == 0
+        assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, 3)[1])
+
+
+def test_an_alias_is_followed_and_a_version_that_does_not_load_is_not(store, run_cmsm, wait_until):
+    models = {f"models:/mood/{number}": trained(sign) for number, sign in [(1, 1), (2, -1), (3, 2)]}
+    for model in models.values():
+        with open_run(store, "train", "one") as run:
+            log_model(store.client, run.id, model)
+        run_cmsm("promote", "--name", "mood", "--run", run.id)
+    Path(local_file_uri_to_path(locate("models:/mood/3", store).folder), "model.cmsm").write_text("damaged")
+    run_cmsm("promote", "--name", "mood", "--version", 1)
+
+    with running("cmsm", "serve", CHAMPION) as server:
+
+        def serving():
+            reply = post(server, json={"inputs": TEXTS}).json()
+            assert reply["predictions"] == pytest.approx(models[reply["model"]].score(TEXTS), abs=1e-6)
+            return reply["model"]
+
+        def served_after_a_poll():
+            time.sleep(1.5 * POLL_SECONDS)
+            return serving()
+
+        store.client.set_registered_model_alias("mood", "champion", "3")
+        assert served_after_a_poll() == "models:/mood/1"
+        store.client.delete_registered_model_alias("mood", "champion")
+        assert served_after_a_poll() == "models:/mood/1"
+        run_cmsm("promote", "--name", "mood", "--version", 2)
+        wait_until(lambda: serving() == "models:/mood/2")
 
 
 @pytest.mark.parametrize(
     "command",
-    [("cmsm", "serve", CHAMPION), pytest.param(served_by_mlflow(CHAMPION), marks=pytest.mark.ci)],
+    [("cmsm", "serve", CHAMPION), served_by_mlflow(CHAMPION)],
     ids=["cmsm", "mlflow"],
 )
+@pytest.mark.ci
 def test_tune_promote_serve_and_query(tracking_uri, run_cmsm, command):
     arguments = ["tune", "--trials", "2", "--folds", "3", "--m", "4", "--max-iter", "3", "--jobs", "1", "--json"]
     tuned = run_cmsm(*arguments)
@@ -38,7 +168,7 @@ def test_tune_promote_serve_and_query(tracking_uri, run_cmsm, command):
 
 
 def test_a_port_in_use_or_a_missing_model_is_one_message(run_cmsm):
-    cmsm.CMSMRegressor(m=2, early_stopping=False).fit(["good", "bad", "not bad"], [1, -1, 0.3]).model_.save("a.cmsm")
+    trained().save("a.cmsm")
     with socket.create_server(("127.0.0.1", 0)) as taken:
         result = run_cmsm("serve", "a.cmsm", "--port", taken.getsockname()[1], code=1)
     assert "Choose another --host or --port" in result.stderr
