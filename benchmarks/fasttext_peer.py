@@ -1,10 +1,12 @@
 """fastText as the speed benchmarks run it."""
 
+import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import fasttext
 import numpy as np
@@ -32,8 +34,9 @@ def train_untimed(path: Path) -> Any:
 
 
 def train_timed(path: Path, options: dict[str, Any], texts: list[str]) -> tuple[float, NDArray[Any], NDArray[Any]]:
-    """Seconds to train, and each text's likeliest and mean label. It runs in a new process, whose memory is clear."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+    """Seconds to train, and each text's likeliest and mean label."""
+    cleared_memory = patch.dict(os.environ, MALLOC_PERTURB_="255")  # glibc then hands out zeros
+    with cleared_memory, ProcessPoolExecutor(1, get_context("spawn")) as process:
         return process.submit(_train_timed, path, options, texts).result()
 
 
