@@ -64,7 +64,7 @@ def tokenise(texts: Iterable[str]) -> Tokens:
     waiting = batches(texts)
     words: list[str] = []
     table = empty_table(0)
-    word_keys, ids, offsets = [np.empty(0, np.int64)], [], [np.zeros(1, np.int64)]
+    word_keys, ids, offsets = [np.empty(0, np.int64)], np.empty(0, np.int32), [np.zeros(1, np.int64)]
     done = total = 0
     while done < len(waiting):
         taken = waiting[done : done + min(done + 1, _BATCHES_PER_THREAD * thread_count())]
@@ -75,11 +75,14 @@ def tokenise(texts: Iterable[str]) -> Tokens:
             spans = zip(part.starts[new].tolist(), part.ends[new].tolist(), strict=True)
             words += [part.spelling[start:end].decode() for start, end in spans]
             word_keys.append(part.keys[new])
-            ids.append(part.ids)
+            if total + len(part.ids) > len(ids):  # in place, where joining parts at the end would double the memory
+                ids.resize(total + total // 8 + len(part.ids), refcheck=False)
+            ids[total : total + len(part.ids)] = part.ids
             offsets.append(part.text_ends + total)
             total += len(part.ids)
         done += len(taken)
-    return Tokens(words, np.concatenate(word_keys), np.concatenate(ids), np.concatenate(offsets))
+    ids.resize(total, refcheck=False)
+    return Tokens(words, np.concatenate(word_keys), ids, np.concatenate(offsets))
 
 
 class _Part(NamedTuple):
