@@ -40,7 +40,7 @@ def read_method(name: str, via: tuple[Path, ...] = ()) -> dict[str, Any]:
     if ":" in name and not is_yaml(name):
         return {"method": name}
     path = conf_file("methods", name)
-    if path.resolve() in via:
+    if is_yaml(name) and path.resolve() in via:
         raise CmsmError(f"{path} names itself as its method.")
     settings = {key: value for key, value in read_yaml(path).items() if value is not None}
     base = str(settings.pop("method", path.stem if path.stem in conf_names("methods") else ""))

@@ -17,7 +17,7 @@ from cmsm.resources import names_a_file
 from cmsm.rivals.table import rival_named
 
 NAME_WIDTH = 30  # what the UI's list of runs shows of a name, after a mark
-_NOT_IN_NAMES = ("data", "encoding", "text_column", "labels", "odd_labels", "also")
+_NOT_IN_NAMES = ("data", "encoding", "also")
 
 
 def settings_read_by(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
@@ -53,13 +53,11 @@ def run_fold(
     also: Sequence[Dataset] = (),
     on_iteration: Callable[[Iteration], None] | None = None,
     probes: Sequence[str] = (),
-    withheld: ArrayLike = (),
     files: Resources | None = None,
 ) -> FoldResult:
-    """Nothing is tracked.
+    """Nothing is tracked. Rows outside the fold, such as later ones, reach the model no more than its test rows do.
 
-    `probes` are further phrases to score, `withheld` further rows never to learn from, and `files` the content of
-    those that the settings name, if it has been read already.
+    `probes` are further phrases to score, and `files` the content of those that the settings name, if already read.
     """
     training, validation, test = map(dataset.take, (fold.train, fold.validation, fold.test))
     test_rows, test_digest, started = fold.test, test.digest, time.perf_counter()
@@ -67,7 +65,7 @@ def run_fold(
     if rival := rival_named(settings.method):
         result, predictor = _fit_rival(rival, settings, training, validation, also, probes)
     else:
-        held_out = dataset.tokens.take(np.concatenate([fold.validation, fold.test, withheld]).astype(np.int64)).keys()
+        held_out = np.setdiff1d(dataset.tokens.keys(), training.tokens.keys())
         others = (other.take(~np.isin(other.tokens.keys(), held_out)) for other in also)
         resources = resources_of(settings, Inputs(dataset, tuple(filter(len, others))), files)
         if names_a_file(settings.continue_from) and resources.earlier:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
@@ -31,7 +30,6 @@ class Job:
     settings: Settings
     fold: Fold
     probes: Sequence[str] = ()
-    withheld: ArrayLike = ()
     keep_model: bool = False
     origin: Any = None  # tells the client where the result belongs
 
@@ -40,7 +38,7 @@ def run_job(job: Job) -> FoldResult:
     if job.code != method_digest(job.settings.method):
         raise OtherCode("This worker runs other cmsm code than the client. Install the same version, and restart it.")
     started, inputs, files = time.perf_counter(), job.inputs.open(), job.files.open()
-    result = run_fold(job.settings, inputs.dataset, job.fold, inputs.also, None, job.probes, job.withheld, files)
+    result = run_fold(job.settings, inputs.dataset, job.fold, inputs.also, probes=job.probes, files=files)
     result.metrics["wall_seconds"] = time.perf_counter() - started
     return replace(result, model=result.model if job.keep_model else None, fit=None)
 

@@ -40,7 +40,7 @@ class SearchData:
     def job(self, settings: Settings, fold: int | None, trial: int = 0) -> Job:
         """A fold of None is the final one, whose model comes back."""
         rows = self.final_fold if fold is None else self.folds[fold]
-        return Job(*self._parcels, code_digest(), settings, rows, (), self.set_aside, fold is None, origin=trial)
+        return Job(*self._parcels, code_digest(), settings, rows, keep_model=fold is None, origin=trial)
 
 
 def divide(data: DataSettings, settings: Settings, all_folds: bool) -> SearchData:

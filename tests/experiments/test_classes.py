@@ -58,9 +58,8 @@ def test_groups_times_and_weights_make_other_folds(run_cmsm, store, calls):
         assert run_cmsm("cv", *QUICK, *column, "--method", "constant", "--jobs", 1, "--json")["folds_reused"] == 0
     runs = cv_runs(store)[::-1]
     assert runs["data_digest"].nunique() == 4 and "group_column=agent" in runs["name"].iloc[1]
-    grouped, timed = (
-        read_results(store, runs[at : at + 1], "predictions").join(calls, "row", "left", "_") for at in (1, 2)
-    )
+    tables = (read_results(store, runs[at : at + 1], "predictions") for at in (1, 2))
+    grouped, timed = (table.join(calls[["agent", "day"]], "row") for table in tables)
     assert set(grouped.groupby("agent")["fold"].nunique()) == {1}
     assert timed["day"].min() > 0
 

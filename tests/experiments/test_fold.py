@@ -93,9 +93,9 @@ def test_a_final_fit_leaves_the_measured_model_alone(dataset, fold):
     assert not np.array_equal(final.details(tokens).scores, result.predicted)
 
 
-def test_withheld_rows_leave_other_data_sets_too(dataset, fold):
+def test_rows_outside_the_fold_leave_other_data_sets_too(dataset, fold):
     withheld, smaller = fold.train[:50], replace(fold, train=fold.train[50:])
-    model = run_fold(quick(), dataset, smaller, [dataset], withheld=withheld).model
+    model = run_fold(quick(), dataset, smaller, [dataset]).model
     keys = dataset.tokens.keys()
     assert not model.seen(np.setdiff1d(keys[withheld], keys[smaller.train]))[0].any()
 
