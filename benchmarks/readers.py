@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.readers`. Needs SST and MPQA in the folder that CMSM_DATA names.
 """
 
+import io
 import os
 import subprocess
 import sys
@@ -10,12 +11,14 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stderr
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow.parquet
 from nltk import Tree
 
 from benchmarks.processes import environment
@@ -46,7 +49,8 @@ print(next(line.split()[1] for line in open("/proc/self/status") if line.startsw
 
 
 def load(path: Path | str) -> Dataset:
-    return load_dataset(DataSettings(data=str(path)))
+    with redirect_stderr(io.StringIO()):
+        return load_dataset(DataSettings(data=str(path)))
 
 
 def frame_of(sentences: Dataset, rows: int) -> pd.DataFrame:
@@ -95,9 +99,9 @@ def reader_rows(folder: Path, sentences: Dataset) -> Iterator[list[str]]:
     yield beside("MPQA archive", locate("mpqa"), "tarfile, unpacking only", unpack)
 
 
-def score_command(folder: Path, name: str, piped: bool = False) -> tuple[float, float]:
+def score_command(folder: Path, name: str, piped: bool, out: str) -> tuple[float, float]:
     """Seconds from start to exit, and peak megabytes. The output is formatted in full, then discarded."""
-    command = [sys.executable, "-c", COMMAND, "score", "model.cmsm", "--input", "-" if piped else name]
+    command = [sys.executable, "-c", COMMAND, "score", "model.cmsm", "--input", "-" if piped else name, "--out", out]
     started = time.perf_counter()
     with subprocess.Popen(["cat", name] if piped else ["true"], cwd=folder, stdout=subprocess.PIPE) as feeder:
         streams: dict[str, Any] = {"stdin": feeder.stdout, "stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
@@ -109,22 +113,27 @@ def scoring_rows(folder: Path, model: Model, sentences: Dataset) -> Iterator[lis
     model.save(folder / "model.cmsm")
     frame = frame_of(sentences, LINES)
     texts = frame["text"].tolist()
-    lines = "\n".join([*texts, ""]).encode()
-    (folder / "1.txt").write_bytes(lines)
-    with open(folder / "10.txt", "wb") as stream:
-        stream.writelines([lines] * 10)
-    for name in ("table.csv", "table.jsonl"):
-        TABLES[name][0](frame, folder / name, index=False)
+    for name, rows in [
+        ("lines.txt", "\n".join([*texts, ""])),
+        ("table.csv", frame.to_csv(index=False, header=False)),
+        ("table.jsonl", frame.to_json(orient="records", lines=True)),
+    ]:
+        (folder / name).write_text(rows, "utf-8")
+        with open(folder / f"long-{name}", "wb") as stream:
+            stream.writelines([rows.encode()] * 10)
+    table = pyarrow.Table.from_pandas(frame)
+    pyarrow.parquet.write_table(pyarrow.concat_tables([table] * 10), folder / "long-table.parquet")
     os.sync()  # or the disk's work would be timed along with the first command
-    for title, name, count, piped in [
-        ("lines", "1.txt", LINES, False),
-        ("lines", "10.txt", 10 * LINES, False),
-        ("lines, from a pipe", "10.txt", 10 * LINES, True),
-        ("CSV, two columns", "table.csv", LINES, False),
-        ("JSON lines, two keys", "table.jsonl", LINES, False),
+    for title, name, count, options in [
+        ("CSV, two columns", "table.csv", LINES, {}),
+        ("CSV, two columns", "long-table.csv", 10 * LINES, {}),
+        ("Parquet to Parquet", "long-table.parquet", 10 * LINES, {"out": "scored.parquet"}),
+        ("Parquet to CSV", "long-table.parquet", 10 * LINES, {}),
+        ("JSON lines, two keys", "long-table.jsonl", 10 * LINES, {}),
+        ("lines, from a pipe", "long-lines.txt", 10 * LINES, {"piped": "yes"}),
     ]:
         python_rate = LINES / race({"python": lambda: model.score(texts)}, rounds=3)["python"]
-        seconds, megabytes = score_command(folder, name, piped)
+        seconds, megabytes = score_command(folder, name, "piped" in options, options.get("out", "-"))
         rates = [f"{rate / 1e6:.2f}" for rate in (count / seconds, python_rate)]
         yield [title, f"{count:,}", *rates, f"{count / seconds / python_rate:.2f}", f"{megabytes:.0f}"]
 

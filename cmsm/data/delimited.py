@@ -21,7 +21,7 @@ from cmsm.text.batches import MAX_TEXT_LENGTH
 DELIMITERS = "\t;,|"
 # Lines with a label on them: fastText's, with the label first or last, and those of the Financial PhraseBank.
 _LABELLED_LINES = (
-    r"^\s*__label__(?P<label>[^\s,]+)(?:\s+(?P<text>.*))?$",
+    r"^\s*__label__(?P<label>[^\s\xa0,]+)(?:[\s\xa0]+(?P<text>.*))?$",
     r"^(?P<text>.*[^,;])\s__label__(?P<label>\S+)\s*$",
     r"^(?P<text>.*)@(?P<label>positive|neutral|negative)\s*$",
 )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache, partial
@@ -29,7 +30,7 @@ _MOST_ODD_VALUES, _MOST_ODD_SHARE, _MOST_UNRATED_SHARE = 10, 0.2, 0.1
 
 def label_key(label: Any) -> str:
     """The same for spellings of one label: Very_Positive and "very positive", or 1 and 1.0."""
-    text = str(label).strip().casefold()
+    text = unicodedata.normalize("NFKC", str(label)).strip().casefold().removesuffix(".")
     return repr(number) if math.isfinite(number := number_in(text)) else re.sub(r"(?<=\w)[\s_-]+(?=\w)", "", text)
 
 
@@ -124,7 +125,7 @@ def refuse_cells(
 def _no_order(labels: list[Any], place: str, culprit: Any, option: str) -> CmsmError:
     import shlex
 
-    words = [str(label).strip()[:40] for label in labels[:30]]
+    words = [" ".join(str(label).split())[:40] for label in labels[:30]]
     typed = shlex.quote(",".join(words)) if option.startswith("--") else ", ".join(map(repr, words))
     return CmsmError(
         f"{place} holds {str(culprit).strip()[:40]!r}. The {len(labels):,} labels have no known order: "

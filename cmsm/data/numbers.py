@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 _GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?P<mark>[ ',.])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
 _QUANTITY = re.compile(
     r"(?P<number>[-+−]?[\d.,]+)\s*(?:(?P<percent>%)|"
     r"(?:(?:/|out of|of)\s*(?P<top>[\d.,]+))?[\s_-]*(?:stars?|points?|★)?)",
@@ -32,7 +33,10 @@ def doubtful_marks(cells: Sequence[str]) -> list[bool]:
 
 def quantity_in(cell: str) -> tuple[float, str]:
     """The number of a cell such as "4 stars", "4/5" or "80%", or NaN; and its unit, the same for all spellings."""
-    if set(cell := cell.strip()) <= set("★☆⭐\ufe0f") and cell:
+    cell = unicodedata.normalize("NFKC", cell).strip()
+    if (grouped := _THOUSANDS.fullmatch(cell)) and not _GROUPED.fullmatch(cell):
+        return number_in(cell.replace(grouped["mark"], "")), ""
+    if set(cell) <= set("★☆⭐\ufe0f") and cell:
         return cell.count("★") + cell.count("⭐"), ""
     if not (match := _QUANTITY.fullmatch(cell)):
         return number_in(cell), ""

@@ -1,6 +1,7 @@
 """A user's table of texts and labels as a data set."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from cmsm.config import DataSettings
 from cmsm.console import say
 from cmsm.data.columns import find_score_column, find_text_column, has_scl_opp_columns
 from cmsm.data.dataset import Dataset
-from cmsm.data.labels import check_labels, decode_labels, refuse_cells
+from cmsm.data.labels import check_labels, decode_labels, label_key, refuse_cells
 from cmsm.data.layout import mostly
 from cmsm.data.numbers import is_number
 from cmsm.data.splits import PART_NAMES, with_own_split
@@ -43,6 +44,8 @@ def read_texts(path: AnyPath, encoding: str = "utf-8", text_column: str | None =
 
 
 def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Dataset:
+    if not table.sample[0]:
+        raise CmsmError(f"{table.name} has no rows.")
     options = {"weight": settings.weight_column, "group": settings.group_column, "time": settings.time_column}
     extra = {name: table.column(chosen, f"--{name}-column") for name, chosen in options.items() if chosen is not None}
     text_at, score_at = _choose_columns(table, settings, role, list(extra.values()))
@@ -74,6 +77,7 @@ def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Data
         return dataset if kept.all() else dataset.take(kept)
     dataset = with_own_split(dataset, marks, kept, role)
     if dataset.parts and settings.split in (None, "own"):
+        dataset.default_split = "own"
         train, validation, test = map(len, dataset.parts)
         say(
             f"{table.name}: by its own split, {train:,} rows train, {validation:,} stop the training and {test:,} test."
@@ -131,7 +135,8 @@ def _owners(table: Table, column: int) -> np.ndarray:
     """Numbered in the order of their names, so that the order of rows does not matter."""
     values, codes = distinct(table.cells(column))
     refuse_cells(values, codes, table.place(column), [not value for value in values], "")
-    return np.unique(np.array([value.casefold() for value in values], object), return_inverse=True)[1][codes]
+    names = [" ".join(unicodedata.normalize("NFKC", value).casefold().split()).rstrip(".") for value in values]
+    return np.unique(np.array(names, object), return_inverse=True)[1][codes]
 
 
 def _check_closing_rows(table: Table, dataset: Dataset, text_at: int) -> None:
@@ -152,7 +157,7 @@ def _part_marks(table: Table, split: str | None) -> np.ndarray | None:
     """For each row 0, 1 or 2, where a column says train, dev or test."""
     for column in [*table.named("split"), *table.named("set", "subset", "partition", "data split", "split set")]:
         values, codes = distinct(table.cells(column))
-        marks = np.array([PART_NAMES.get(value.lower(), -1) for value in values])
+        marks = np.array([PART_NAMES.get(label_key(value), -1) for value in values])
         if split not in (None, "own"):  # the user folds all rows, and only a whole split stays for `evaluate`
             return marks[codes] if set(marks) == {0, 1, 2} and column in table.named("split") else None
         if marks.max() > 0:

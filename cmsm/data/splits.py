@@ -96,9 +96,7 @@ def with_own_split(dataset: Dataset, marks: np.ndarray, kept: np.ndarray, role: 
             training.times = None
         trains, stops = set_aside(training, seed=0)
         parts = Parts(parts.train[trains], parts.train[stops], test)
-    divided = dataset.with_parts(parts)
-    divided.default_split = "own"
-    return divided
+    return dataset.with_parts(parts)
 
 
 def _own_parts(dataset: Dataset) -> Parts:

@@ -22,7 +22,7 @@ def decode_times(values: list[str], codes: np.ndarray, place: Place) -> np.ndarr
         plain = [re.sub(r" [A-Z]{2,3}T\b", "", value) for value in values]  # pandas refuses names such as PDT
         dates = pd.to_datetime(plain, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True)
         refuse_cells(values, codes, place, dates.isna(), "which is not a date such as 2024-02-03")
-        return np.unique(dates.values, return_inverse=True)[1][codes]
+        return np.unique(dates.tz_convert(None).to_numpy(), return_inverse=True)[1][codes]
 
     pairs = np.array([match.groups() for value in values if (match := _DAY_AND_MONTH.match(value))], int).reshape(-1, 2)
     day_is_first, day_is_second = (pairs > 12).any(axis=0)

@@ -147,7 +147,7 @@ def test_a_split_column_can_be_ignored_but_not_misspelt():
 def test_a_group_is_on_one_side_of_each_fold():
     hotels = np.array([f"hotel {at % 12}" for at in range(ROWS)])
     texts = np.array(["Great!"] * 12 + TEXTS[12:])
-    path = saved(text=texts, score=STARS, hotel=hotels)
+    path = saved(text=texts, score=STARS, hotel=[*hotels[:-2], "Hotel\xa010 ", "ｈotel 11."])
     dealt = folds(path, group_column="hotel")
     assert sorted(np.concatenate([test for _, _, test in dealt])) == list(range(ROWS))
     for parts in [*dealt, set_aside(load(path, group_column="hotel"), seed=0)]:
