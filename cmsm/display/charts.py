@@ -13,6 +13,7 @@ from matplotlib.ticker import NullLocator
 
 from cmsm.display.figures import COLOURS, draw_losses, new_figure, plain
 
+WIDTH = 6.2  # inches: text can still be read when a phone shrinks the figure to its screen
 MOST_BARS = 40
 MOST_PANELS = 6
 FAR_OFF = 3  # times the median error
@@ -34,9 +35,24 @@ _AXIS_NAMES = {
 
 def error_bars(summary: pd.DataFrame, metric: str = "test_mae") -> Figure:
     """Each run's mean and deviation over folds, from the top down."""
-    figure, (axes,) = new_figure(size=(8.5, 1.2 + 0.25 * len(summary)))
+    figure, (axes,) = new_figure(size=(WIDTH, _bars_height(summary)))
     _draw_errors(axes, summary, metric)
     return figure
+
+
+def _wrapped(label: object) -> str:
+    return textwrap.fill(plain(label), 36, break_long_words=False)
+
+
+def _bars_height(summary: pd.DataFrame) -> float:
+    lines = max(_wrapped(label).count("\n") + 1 for label in summary["label"])
+    return 1.2 + (0.1 + 0.15 * lines) * min(len(summary), MOST_BARS)
+
+
+def _legend_below(figure: Figure, axes: Axes) -> None:
+    handles, labels = axes.get_legend_handles_labels()
+    columns = 2 if max(map(len, labels)) < 36 else 1
+    figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=9)
 
 
 def _draw_errors(axes: Axes, summary: pd.DataFrame, metric: str) -> None:
@@ -54,20 +70,19 @@ def _draw_errors(axes: Axes, summary: pd.DataFrame, metric: str) -> None:
         axes.annotate(f"{errors[place]:.3g} →", (1, place), color=COLOURS[1], fontsize=9, **edge)
     if len(axes.containers) > 1:
         axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
-    axes.set_yticks(places, [plain(label) for label in summary["label"]], fontsize=9)
+    axes.set_yticks(places, [_wrapped(label) for label in summary["label"]], fontsize=9)
     axes.set(xlabel=_AXIS_NAMES[metric], ylim=(len(summary) - 0.3, -0.7))
 
 
 def dimensions(lines: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
     """MAE and Pearson's r against m, with bands of one deviation over folds."""
-    figure, panels = new_figure(columns=2, size=(9.5, 4.0))
+    figure, panels = new_figure(2, size=(WIDTH, 6.2 + 0.2 * len(lines)))
     for axes, metric in zip(panels, ("test_mae", "test_pearson"), strict=True):
         # Of runs that differ only in their repeats, the longest.
         _draw_against_m(axes, {label: runs.sort_values("finished") for label, runs in lines.items()}, metric)
         if published is not None:
             axes.plot(published["m"], published[metric], linestyle=":", **_PAPER_STYLE)
-    columns = 3 if max(map(len, lines)) < 30 else 2
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=columns, frameon=False)
+    _legend_below(figure, panels[0])
     return figure
 
 
@@ -97,7 +112,7 @@ def sweep_plot(cells: pd.DataFrame, metric: str = "test_mae") -> Figure | None:
         return None
     lines = [_lines_over_m(group) for group in groups]
     heights = [
-        4.0 if each else 1.2 + 0.25 * min(len(group), MOST_BARS) for group, each in zip(groups, lines, strict=True)
+        4.0 if each else _bars_height(group) for group, each in zip(groups, lines, strict=True)
     ]
     figure, panels = new_figure(len(groups), size=(8.0, sum(heights)), height_ratios=heights)
     for axes, group, each in zip(panels, groups, lines, strict=True):
@@ -121,14 +136,14 @@ def _lines_over_m(cells: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     """A panel for each run, with the median over its folds."""
-    columns = min(len(curves), 3)
+    columns = min(len(curves), 2)
     rows = -(-len(curves) // columns)
-    figure, panels = new_figure(rows, columns, size=(1.0 + 3.2 * columns, 3.2 * rows))
+    figure, panels = new_figure(rows, columns, size=(WIDTH, 3.0 * rows))
     for axes, (label, curve) in zip(panels, curves.items(), strict=False):
         by_step = curve.groupby(["stage", "iteration"], sort=False)
         medians, folds = by_step[["train_loss", "validation_loss"]].median(), by_step.size()
         draw_losses(axes, medians[2 * folds >= folds.max()].reset_index())
-        axes.set_title(textwrap.fill(plain(label), 36, break_long_words=False), fontsize=9)
+        axes.set_title(_wrapped(label), fontsize=9)
         axes.legend(frameon=False, fontsize=8, loc="best")
     for axes in panels[len(curves) :]:
         axes.remove()
@@ -137,18 +152,18 @@ def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
 
 def errors_by_length(table: pd.DataFrame) -> Figure:
     """The first column names the lengths, and each other holds a method's MAE."""
-    figure, (axes,) = new_figure(size=(9.5, 3.6))
+    figure, (axes,) = new_figure(size=(WIDTH, 3.2 + 0.2 * table.shape[1]))
     for label in table.columns[1:]:
         axes.plot(table.iloc[:, 0], table[label], marker="o", markersize=4, label=plain(label))
     axes.set(xlabel="Words in the phrase", ylabel=_AXIS_NAMES["test_mae"])
-    figure.legend(loc="outside right upper", frameon=False, fontsize=8)
+    _legend_below(figure, axes)
     return figure
 
 
 def phrase_scores(scores: Mapping[str, pd.DataFrame], published: Mapping[str, float]) -> Figure:
     """Phrases in the order of the published scores, with each run's mean and deviation over its folds' models."""
     phrases = sorted(published, key=published.__getitem__)
-    figure, (axes,) = new_figure(size=(8.5, 1.6 + 0.3 * len(phrases)))
+    figure, (axes,) = new_figure(size=(WIDTH, 1.6 + 0.3 * len(phrases)))
     places = np.arange(len(phrases))
     axes.axvline(0, color=COLOURS[-1], linewidth=1)
     for number, (label, unordered) in enumerate(scores.items()):
@@ -158,5 +173,5 @@ def phrase_scores(scores: Mapping[str, pd.DataFrame], published: Mapping[str, fl
     axes.plot([published[phrase] for phrase in phrases], places, linestyle="", **_PAPER_STYLE)
     axes.set_yticks(places, [plain(phrase) for phrase in phrases])
     axes.set(xlabel="Score")
-    figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    _legend_below(figure, axes)
     return figure

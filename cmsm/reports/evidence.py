@@ -70,6 +70,9 @@ class Evidence:
         rows = []
         for run_id in self.runs.index:
             folds, finished = self.source(run_id, "folds"), self.finished_folds(run_id)
+            if "test_accuracy" in finished and "test_accuracy_classified" not in finished:
+                # Where a method only gives scores, its classes are the nearest levels.
+                finished = finished.rename(columns={"test_accuracy": "test_accuracy_classified"})
             averaged = [name for name in finished if name in _AVERAGED or name.startswith("iterations_")]
             diverged = int(folds["diverged"].fillna("").astype(bool).sum()) if "diverged" in folds else 0
             counts = {"finished": len(finished), "failed": len(folds) - len(finished), "diverged": diverged}

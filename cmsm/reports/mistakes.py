@@ -33,6 +33,10 @@ def worst_phrases(predictions: pd.DataFrame) -> pd.DataFrame:
     by_row = predictions.groupby("row").agg(
         Phrase=("text", "first"), Label=("label", "first"), Predicted=("predicted", "mean"), Error=("error", "mean")
     )
+    if "label_class" in predictions:  # the user's own words, where the numbers are only their places
+        by_row.insert(1, "Class", predictions.groupby("row")["label_class"].first())
+        if (pd.to_numeric(by_row["Class"], errors="coerce") == by_row["Label"]).all():
+            del by_row["Class"]
     worst = by_row.nlargest(WORST_PHRASES, "Error")
     return worst.assign(Phrase=[text if len(text) <= 300 else text[:299] + "…" for text in worst["Phrase"]])
 

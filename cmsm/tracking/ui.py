@@ -21,17 +21,19 @@ VIEW = "cmsm"
 STOP_SECONDS = 5
 # Only folds have a `repeat`, and only trials a `cmsm.trial`. A test of `cmsm.kind` would also hide runs that lack it.
 RUN_FILTER = "params.repeat IS NULL and tags.`cmsm.trial` IS NULL"
-# With their widths in pixels, which fit a window of 1280.
+# MLflow folds a sweep's cells away under the default key, `attributes.start_time`. This is another name for it.
+NEWEST_FIRST = "attributes.created"
+# With their widths in pixels. The first five fit a window of 1280 even beside MLflow's assistant.
 COLUMNS = {
-    "tags.`mlflow.runName`": 330,
-    "params.`method`": 105,
-    "params.`m`": 60,
-    "tags.`cmsm.data_name`": 130,
-    "metrics.`test_mae`": 100,
-    "metrics.`test_pearson`": 120,
-    "metrics.`validation_mae`": 130,
-    "metrics.`test_f1`": 90,
+    "metrics.`test_mae`": 88,
+    "params.`method`": 92,
+    "params.`m`": 48,
+    "tags.`cmsm.data_name`": 125,
+    "metrics.`test_pearson`": 112,
+    "metrics.`validation_mae`": 125,
+    "metrics.`test_f1`": 80,
 }
+FIXED_COLUMNS = {"attributes.`Run Name`": 290, "runDateAndNestInfo": 48}  # the second has room for the status alone
 
 
 def save_view(store: Store) -> str:
@@ -40,8 +42,9 @@ def save_view(store: Store) -> str:
     state = {
         "searchFilter": RUN_FILTER,
         "selectedColumns": list(COLUMNS),
-        "columnOrder": list(COLUMNS),
-        "columnWidths": COLUMNS,
+        "orderByKey": NEWEST_FIRST,
+        "columnOrder": [*FIXED_COLUMNS, *COLUMNS],
+        "columnWidths": FIXED_COLUMNS | COLUMNS,
     }
     view = {"name": "Runs without folds and trials", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
     page = f"#/experiments/{experiment_id}/runs?workflowType=machine_learning"

@@ -20,7 +20,7 @@ def shown_at(store, link):
     columns = [re.fullmatch(r"(\w+)\.`(.+)`", column).groups() for column in view["selectedColumns"]]
     return [
         (run, {name: getattr(run.data, kind).get(name) for kind, name in columns})
-        for run in store.client.search_runs([experiment_id], view["searchFilter"])
+        for run in store.client.search_runs([experiment_id], view["searchFilter"], order_by=[f"{view['orderByKey']} DESC"])
     ]
 
 
@@ -39,7 +39,7 @@ def test_the_view_lists_every_run_but_folds_and_trials_with_its_scores(where, re
     foreign, *ours = shown_at(store, run_cmsm("ui").stderr if where == "mlflow_server" else save_view(store))
     assert foreign[0].info.run_name == "not cmsm's"
     assert sorted(run.data.tags["cmsm.kind"] for run, _ in ours) == ["cv", "cv", "sweep", "train", "tune"]
-    assert len({cells["mlflow.runName"][:30] for _, cells in ours}) == len(ours)
+    assert len({run.info.run_name[:30] for run, _ in ours}) == len(ours)
     for run, cells in ours:
         assert all(cells[name] for name in ("method", "cmsm.data_name", "test_mae", "test_pearson", "validation_mae"))
         assert cells["m"] or run.data.tags["cmsm.kind"] == "tune"
