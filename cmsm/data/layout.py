@@ -34,7 +34,7 @@ def mostly(fits: Callable[[str], object], cells: Sequence[str]) -> bool:
 
 
 def is_label(cell: str) -> bool:
-    return math.isfinite(quantity_in(cell)[0]) or polarity(cell) is not None
+    return len(cell) < 100 and (math.isfinite(quantity_in(cell)[0]) or polarity(cell) is not None)
 
 
 @dataclass(frozen=True)
