@@ -11,6 +11,7 @@ dependencies:
       - click==8.5.1
       - filelock==4.7.0
       - jinja2==3.1.6
+      - llvmlite==0.50.0
       - matplotlib==3.11.2
       - mlflow==3.19.0
       - numba==0.68.1
@@ -22,9 +23,14 @@ dependencies:
       - psutil==7.2.2
       - pyarrow==26.0.1
       - pyyaml==6.0.5
+      - requests==2.34.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
+      - sqlalchemy==2.1.10
+      - starlette==1.11.2
+      - tabulate==0.10.0
       - textblob==0.20.1
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
+      - uvicorn==0.58.0
       - vadersentiment==3.3.2

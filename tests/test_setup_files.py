@@ -2,7 +2,9 @@
 
 import re
 import shlex
+import sys
 import tomllib
+from importlib.metadata import packages_distributions
 from itertools import chain
 from pathlib import Path
 
@@ -90,3 +92,13 @@ def test_each_entry_point_runs_a_command_that_takes_its_settings(entry_point, se
     assert settings <= {parameter.name for parameter in command.params}
     # A declared default is always passed, and so would override a method's preset.
     assert not set(entry["parameters"]) & set(Settings.rules())
+
+
+def test_every_library_that_the_package_imports_is_declared():
+    requirements = chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
+    declared = {canonicalize_name(Requirement(line).name) for line in requirements}
+    source = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "cmsm").rglob("*.py"))
+    imports = re.findall(r"^ *(?:import (\w+)(?=[\w.]*(?: as \w+)?(?:$|  #))|from (\w+)[\w.]* import )", source, re.M)
+    owners = packages_distributions()
+    for module in set(chain(*imports)) - sys.stdlib_module_names - {"", "cmsm"}:
+        assert declared & set(map(canonicalize_name, owners.get(module, [module]))), module
