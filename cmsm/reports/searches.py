@@ -32,8 +32,12 @@ def searches(store: Store, rows: list[Row]) -> Section:
 def _best_settings(store: Store, row: Row) -> str:
     with suppress(MissingArtifact), fetched(store, row["run_id"], "best.yaml", row["artifact_uri"]) as path:
         best, space = yaml.safe_load(path.read_bytes()), read_json(store, "", "space.json", row["artifact_uri"])
-        return " ".join(setting_words({name: best.get(name) for name in space}))
+        return " ".join(setting_words({name: _rounded(best.get(name)) for name in space}))
     return ""
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.3g}") if isinstance(value, float) else value
 
 
 def _listed(row: Row, settings: str) -> dict[str, Any]:

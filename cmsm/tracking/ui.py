@@ -18,22 +18,23 @@ from cmsm.tracking.ports import listen
 from cmsm.tracking.store import Store, is_server
 
 VIEW = "cmsm"
+KIND_TAG = "mlflow.experimentKind"  # without it, some pages are those for language models
 STOP_SECONDS = 5
 # Only folds have a `repeat`, and only trials a `cmsm.trial`. A test of `cmsm.kind` would also hide runs that lack it.
 RUN_FILTER = "params.repeat IS NULL and tags.`cmsm.trial` IS NULL"
 # MLflow folds a sweep's cells away under the default key, `attributes.start_time`. This is another name for it.
-NEWEST_FIRST = "attributes.created"
+NEWEST_FIRST = "attributes.`created`"
 # With their widths in pixels. The first five fit a window of 1280 even beside MLflow's assistant.
 COLUMNS = {
-    "metrics.`test_mae`": 88,
+    "metrics.`test_mae`": 86,
     "params.`method`": 92,
     "params.`m`": 48,
-    "tags.`cmsm.data_name`": 125,
-    "metrics.`test_pearson`": 112,
-    "metrics.`validation_mae`": 125,
-    "metrics.`test_f1`": 80,
+    "tags.`cmsm.data_name`": 122,
+    "metrics.`test_pearson`": 106,
+    "metrics.`validation_mae`": 118,
+    "metrics.`test_f1`": 72,
 }
-FIXED_COLUMNS = {"attributes.`Run Name`": 290, "runDateAndNestInfo": 48}  # the second has room for the status alone
+FIXED_COLUMNS = {"attributes.`Run Name`": 262, "runDateAndNestInfo": 48}  # the second has room for the status alone
 
 
 def save_view(store: Store) -> str:
@@ -49,6 +50,8 @@ def save_view(store: Store) -> str:
     view = {"name": "Runs without folds and trials", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
     page = f"#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     try:
+        if KIND_TAG not in store.client.get_experiment(experiment_id).tags:
+            store.client.set_experiment_tag(experiment_id, KIND_TAG, "custom_model_development")
         store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
     except MlflowException:
         say("The store cannot be written to, so the list of runs will include folds and trials.")
