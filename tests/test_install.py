@@ -125,3 +125,20 @@ def test_a_read_only_install_with_no_cache_trains_and_scores(wheel, tracking_uri
         call("chmod", "-R", "u+w", site)
     assert good["score"] > 0 > bad["score"]
     assert sorted(site.rglob("*")) == files
+
+
+def test_scoring_needs_numpy_and_numba_alone(wheel, tmp_path):
+    """As docs/scoring.md has it, in an environment with nothing else. The command line also needs click."""
+    call(sys.executable, "-m", "venv", "small")
+    tools = tmp_path / "small" / "bin"
+
+    def small(*command):
+        return call(tools / command[0], *command[1:], PYTHONPATH="").stdout
+
+    small("pip", "install", "--no-deps", wheel)
+    small("pip", "install", "--constraint", ROOT / "requirements.txt", "numpy", "numba")
+    code = "import cmsm; m = cmsm.load('english'); print(*m.classify(['superb', 'awful'] * 50_000)[:2])"
+    assert small("python", "-c", code).split() == ["positive", "negative"]
+    assert next((tmp_path / "small").rglob("english-NOTICE.txt")).stat().st_size
+    small("pip", "install", "--constraint", ROOT / "requirements.txt", "click")
+    assert json.loads(small("cmsm", "score", "english", "superb", "--json"))["results"][0]["score"] > 0

@@ -121,7 +121,9 @@ def measure_graded(
 ) -> dict[str, float]:
     """The measures of classes."""
     classes = predictions.classes_among(levels)
-    measures = {} if predictions.classes is None else measure_classes(labels, classes)
+    measures = {}
+    if predictions.classes is not None:  # a model's own, which need not be the levels nearest its scores
+        measures = {"accuracy_classified": _accuracy(labels, classes), "mae_classified": mean_error(labels, classes)}
     counts = confusion_matrix(labels, classes, levels)
     measures["f1"] = macro_f1(counts)
     measures["majority_accuracy"] = _accuracy(labels, levels[np.bincount(_places(known, levels)).argmax()])
@@ -156,11 +158,6 @@ def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = 
         nearest = nearest_levels(predicted, np.asarray(levels, float))
         measures |= {"mae_rounded": mean_error(labels, nearest), "accuracy": _accuracy(labels, nearest)}
     return measures
-
-
-def measure_classes(labels: NDArray, classes: NDArray) -> dict[str, float]:
-    """For the classes that a model gives itself, which need not be the levels nearest its scores."""
-    return {"accuracy_classified": _accuracy(labels, classes), "mae_classified": mean_error(labels, classes)}
 
 
 def mean_error(labels: NDArray, predicted: NDArray | float) -> float:

@@ -37,7 +37,7 @@ def fit_fasttext(settings: Settings, training: Dataset, validation: Dataset) -> 
         except RuntimeError:  # it diverged
             return np.inf, None
 
-        probabilities = lru_cache(maxsize=1)(partial(_probabilities, model, len(grades.values)))
+        probabilities = lru_cache(maxsize=1)(partial(probabilities_of, model, len(grades.values)))
 
         def predict(rows: Dataset, rule: str) -> np.ndarray:
             return grades.decide(np.cumsum(probabilities(rows), axis=1)[:, :-1], rule)
@@ -63,7 +63,7 @@ def _lines(rows: Dataset) -> list[str]:
     return [" ".join(words) for words in rows.tokens.lists()]
 
 
-def _probabilities(model: Any, levels: int, rows: Dataset) -> np.ndarray:
+def probabilities_of(model: Any, levels: int, rows: Dataset) -> np.ndarray:
     chances = np.zeros((len(rows), levels))
     for row, (labels, shares) in enumerate(zip(*model.predict(_lines(rows), k=-1), strict=True)):
         chances[row, [int(label.removeprefix(_LABEL)) for label in labels]] = shares

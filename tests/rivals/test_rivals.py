@@ -1,4 +1,5 @@
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.rivals.fasttext import probabilities_of
 from cmsm.rivals.table import RIVALS, fit_rival
 
 WORDS = {"superb": 0.9, "good": 0.6, "nice": 0.4, "okay": 0.1, "dull": -0.3, "bad": -0.6, "awful": -0.9}
@@ -88,3 +90,60 @@ def test_kernel_rivals_still_learn_when_there_are_too_many_rows_for_one_fit(meth
     monkeypatch.setattr(f"cmsm.rivals.{method}.{limit}", 30)
     training, validation, test = parts()
     assert error(fitted(method, training, validation), test) < np.abs(test.scores).mean() / 2
+
+
+@pytest.mark.parametrize("method", ["bow-ridge", "tfidf-ridge", "tfidf-logistic", "vader"])
+def test_a_rival_does_without_validation_rows(method):
+    training, _, test = parts()
+    assert error(fitted(method, training, None), test) < np.abs(test.scores).mean() / 2
+
+
+def test_tfidf_ridge_knows_a_misspelt_word_by_its_letters():
+    scores = fitted("tfidf-ridge", parts()[0], None).predict(Dataset("typos", ["awfull", "superbb"], [0, 0]))
+    assert scores[0] < -0.2 and scores[1] > 0.2
+
+
+@pytest.mark.parametrize("validated", [False, True])
+def test_tfidf_ridge_learns_from_all_rows_where_they_are_too_many_to_leave_out(monkeypatch, validated):
+    monkeypatch.setattr("cmsm.rivals.tfidf.MOST_ROWS_TO_LEAVE_OUT", 40)
+    monkeypatch.setattr("cmsm.rivals.tfidf.FEWEST_ROWS_TO_SEARCH_ON", 10)
+    training, validation, _ = parts()
+    assert error(fitted("tfidf-ridge", training, validation if validated else None), training) < 0.02
+
+
+def test_tfidf_logistic_predicts_a_rare_class():
+    rows = Dataset("rare", ["fine"] * 90 + ["odd"] * 10, [0] * 96 + [1] * 4)
+    assert fitted("tfidf-logistic", rows, None).probabilities(rows.take([0, 99])).argmax(axis=1).tolist() == [0, 1]
+
+
+def test_weights_count_or_the_run_says_that_they_did_not():
+    rows = Dataset("weighed", ["same"] * 4, [0, 0, 4, 4], weights=np.array([3.0, 3, 1, 1]))
+    for method, expected in {"constant": 0, "bow-ridge": 1, "tfidf-ridge": 1}.items():
+        assert fitted(method, rows, rows).predict(rows)[0] == pytest.approx(expected)
+    assert fitted("bow-ologit", rows, rows).chosen["row_weights"] == "ignored"
+
+
+def test_vader_takes_the_mean_over_the_sentences_of_a_review():
+    """Over a whole text, the many mild words of the second kind would outweigh its two harsh sentences."""
+    filler = "We drove there on a Tuesday in March with two bags and a dog. " * 4
+    reviews = [filler + "It was good. Nice. Fine.", filler + "Good, nice, fine, great, super, happy. Awful. Horrible."]
+    rows = Dataset("reviews", reviews * 3, [1, 0] * 3)
+    rival = fitted("vader", rows, rows)
+    assert rival.chosen["by_sentence"] and rival.predict(rows) == pytest.approx(rows.scores)
+    assert rival.chosen["calibration"] != "range"
+
+
+def test_fasttext_probabilities_must_sum_to_one():
+    def answering(shares):
+        return SimpleNamespace(predict=lambda lines, k: ([["LEVEL1", "LEVEL0"]], [shares]))
+
+    row = Dataset("one", ["good"], [1])
+    assert probabilities_of(answering([0.75001, 0.25001]), 2, row)[0] == pytest.approx([0.25, 0.75], abs=1e-4)
+    with pytest.raises(CmsmError, match="do not sum to 1"):
+        probabilities_of(answering([0.75, 0.75]), 2, row)
+
+
+@pytest.mark.ci
+def test_fasttext_classifies_where_the_labels_are_classes():
+    training, validation, test = (Dataset("sides", rows.texts, rows.scores > 0) for rows in parts())
+    assert fitted("fasttext", training, validation).probabilities(test).argmax(axis=1).tolist() == test.scores.tolist()
