@@ -42,7 +42,7 @@ def begin_loading(workers: Workers, data: DataSettings) -> Callable[[], Inputs]:
     return read if is_open_file else begin(workers, read)
 
 
-def named_files(settings: Settings) -> dict[str, Any]:
+def named_files(settings: Settings) -> dict[str, str]:
     """The settings that name a file or a URI, which a worker may not be able to reach."""
     named = {"lexicon": settings.lexicon, "unlabelled": settings.unlabelled}
     named["continue_from"] = settings.continue_from if names_a_file(settings.continue_from) else None
@@ -51,7 +51,8 @@ def named_files(settings: Settings) -> dict[str, Any]:
 
 def load_files(settings: Settings, dataset: Dataset) -> Resources:
     """Their content, to send to workers."""
-    return load_resources(replace(settings, teacher=None, **{"continue_from": "none"} | named_files(settings)), dataset)
+    start = named_files(settings).get("continue_from", "none")
+    return load_resources(replace(settings, teacher=None, continue_from=start), dataset)
 
 
 def resources_of(settings: Settings, inputs: Inputs, files: Resources | None) -> Resources:

@@ -120,7 +120,7 @@ def summary_notes(results: Sequence[FoldResult]) -> dict[str, str]:
 
 def agreed_settings(results: Sequence[FoldResult], asked: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that every finished fold used. Where folds differ, as automatic values can, what was asked for."""
-    used = [each.params for each in results if each.status == "FINISHED"] or [asked]
+    used = [each.params for each in results if each.status == "FINISHED"] or [dict(asked)]
     agreed = {name: value for name, value in used[0].items() if all(params.get(name) == value for params in used)}
     return {name: value for name, value in asked.items() if value is not None} | agreed
 
