@@ -17,10 +17,10 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
+from cmsm.model.phrases import Phrases
 from cmsm.model.vocabulary import Vocabulary
-from cmsm.training.descent.learner import Descent, draw_matrices
+from cmsm.training.descent.learner import Descent, StageRows, draw_matrices
 from cmsm.training.fit import fit
-from cmsm.training.learner import Lesson
 
 RATE, PENALTY = 0.001, 0.01
 PEERS: dict[str, Any] = {"JAX": Jax, "PyTorch": Torch}
@@ -28,7 +28,7 @@ PEERS: dict[str, Any] = {"JAX": Jax, "PyTorch": Torch}
 
 def peer_groups(vocabulary: Vocabulary, rows: Dataset) -> tuple[list[int], list[Group]]:
     """The rows of one sentence, which is all that the peers handle, and those rows in the peers' form."""
-    phrases = vocabulary.arrange(rows.tokens)
+    phrases = Phrases.of(rows.tokens, vocabulary)
     texts = [phrases.stream[start:end].tolist() for start, end in pairwise(phrases.starts)]
     kept = [row for row, text in enumerate(texts) if text and text[0] + 1 == len(text)]
     return kept, group_by_length([texts[row][1:] for row in kept], rows.scores[kept])
@@ -42,9 +42,13 @@ def iteration(data: str, m: int) -> list[str]:
     random = np.random.default_rng(0)
     start = draw_matrices(len(vocabulary), m, settings, random)
     peers = {name: peer(start, groups, RATE, PENALTY) for name, peer in PEERS.items()}
-    phrases, labels, everything = vocabulary.arrange(rows.tokens.take(kept)), rows.scores[kept], np.arange(len(kept))
+    phrases, labels, everything = (
+        Phrases.of(rows.tokens.take(kept), vocabulary),
+        rows.scores[kept],
+        np.arange(len(kept)),
+    )
     ours = Descent(start.copy(), settings, random)
-    ours.begin(Lesson(phrases, labels, np.ones(len(kept)), everything, phrases.take(everything[:0]), False))
+    ours.begin(StageRows(phrases, labels, np.ones(len(kept)), everything, phrases.take(everything[:0]), False))
     for _ in range(3):
         loss = ((ours.products()[0] - labels) ** 2).sum() / 2
         np.testing.assert_allclose([peer.step() for peer in peers.values()], loss, rtol=1e-3)

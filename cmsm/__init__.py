@@ -6,17 +6,21 @@ __version__ = "0.1.0"
 
 # Loaded on first use, so that the command line starts without numpy or scikit-learn.
 _HOMES = {
+    "CMSMClassifier": "cmsm.estimators",
     "CMSMRegressor": "cmsm.estimators",
     "CmsmError": "cmsm.errors",
     "Model": "cmsm.model.model",
+    "folds": "cmsm.data.public",
     "load": "cmsm.loading",
+    "load_data": "cmsm.data.public",
 }
-__all__ = ["CMSMRegressor", "CmsmError", "Model", "load"]
+__all__ = ["CMSMClassifier", "CMSMRegressor", "CmsmError", "Model", "folds", "load", "load_data"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from cmsm.data.public import folds, load_data
     from cmsm.errors import CmsmError
-    from cmsm.estimators import CMSMRegressor
+    from cmsm.estimators import CMSMClassifier, CMSMRegressor
     from cmsm.loading import load
     from cmsm.model.model import Model
 else:

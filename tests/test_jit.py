@@ -84,6 +84,6 @@ def test_code_cached_for_other_types_is_not_run(package):
 
 
 def test_scoring_depends_on_its_intrinsics_and_on_no_command():
-    files = {file.relative_to(Path(cmsm.__file__).parent).as_posix() for file in source_files("cmsm.model.scoring")}
+    files = {file.relative_to(Path(cmsm.__file__).parent).as_posix() for file in source_files("cmsm.model.full")}
     assert {"jit.py", "compiler.py", "model/simd/intrinsics.py", "text/intrinsics.py", "text/keys.py"} <= files
     assert not any(file.startswith("cli/") for file in files)

@@ -8,7 +8,11 @@ import click
 from cmsm.cli.options import json_option, print_json
 
 if TYPE_CHECKING:
+    from cmsm.model.explaining import Sentence, Step
     from cmsm.model.model import Model
+
+_LONG_TEXT, _STRONGEST_WORDS, _SENTENCE_WIDTH = 30, 10, 90
+_MEANING = "An effect is the score minus the score without that part; a weight is the same before the scale levels off."
 
 
 @click.command()
@@ -20,7 +24,7 @@ if TYPE_CHECKING:
 def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None, as_json: bool) -> None:
     """Show the score of each prefix of a text, and each word's effect.
 
-    MODEL is a file, runs:/ID or models:/NAME@ALIAS.
+    A long text's sentences and strongest words come first. MODEL is english, a file, runs:/ID or models:/NAME@ALIAS.
     """
     from cmsm.loading import load
 
@@ -30,7 +34,7 @@ def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None
 
 
 def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> None:
-    steps, score = model.explain(text), float(model.score([text])[0])
+    steps, sentences, score = model.explain(text), model.explain_sentences(text), float(model.score([text])[0])
     if plot:
         from cmsm.display.explanations import text_figure
         from cmsm.display.figures import save_figure
@@ -40,12 +44,27 @@ def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> No
         )
         save_figure(text_figure(words, prefixes, effects, model.scale.neutral), plot)
     if as_json:
-        return print_json({"text": text, "score": score, "words": [asdict(step) for step in steps]})
-    click.echo(f"{'so far':>8}{'effect':>9}  word")
+        parts = {"sentences": list(map(asdict, sentences)), "words": list(map(asdict, steps))}
+        return print_json({"text": text, "score": score, **parts})
+    if len(steps) > _LONG_TEXT:
+        _show_summary(score, sentences, steps)
+    click.echo(f"{'so far':>8}{'effect':>9}{'weight':>9}  word")
     for step in steps:
-        effect = f"{step.effect:+.3f}" if step.known else "unknown"
-        click.echo(f"{step.prefix_score:8.3f}{effect:>9}  {step.word}")
-    click.echo(f"Score {score:.3f}. A word's effect is the score minus the score without that word.")
+        click.echo(f"{step.prefix_score:8.3f}{_effects(step) if step.known else 'unknown':>18}  {step.word}")
+    click.echo(f"Score {score:.3f}. {_MEANING}")
+
+
+def _show_summary(score: float, sentences: list["Sentence"], steps: list["Step"]) -> None:
+    click.echo(f"Score {score:.3f}.\n\n{'alone':>8}{'effect':>9}{'weight':>9}  sentence")
+    for sentence in sentences:
+        shown = sentence.text if len(sentence.text) <= _SENTENCE_WIDTH else sentence.text[: _SENTENCE_WIDTH - 3] + "..."
+        click.echo(f"{sentence.score:8.3f}{_effects(sentence)}  {shown}")
+    strongest = sorted((step for step in steps if step.weight), key=lambda step: -abs(step.weight))[:_STRONGEST_WORDS]
+    click.echo("\nStrongest words: " + ", ".join(f"{step.word} ({step.weight:+.2f})" for step in strongest) + "\n")
+
+
+def _effects(part: "Sentence | Step") -> str:
+    return f"{part.effect:+9.3f}{part.weight:+9.3f}"
 
 
 def _show_modifier(model: "Model", text: str, plot: str | None, as_json: bool) -> None:

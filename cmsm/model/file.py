@@ -10,37 +10,51 @@ import numpy as np
 
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
+from cmsm.model.channel_matrices import ChannelMatrices
+from cmsm.model.channels import Link
+from cmsm.model.classes import Classes
+from cmsm.model.full import FullMatrices
 from cmsm.model.model import Model
-from cmsm.model.scoring import Scale
-from cmsm.model.simd.lanes import MAX_LANES
+from cmsm.model.scale import Scale
+from cmsm.model.seen import RowKeys
 from cmsm.model.vocabulary import Vocabulary
+from cmsm.text.addresses import ADDRESS_KEYS
 from cmsm.text.scanner import TOKENISER_VERSION
+from cmsm.text.tokens import tokenise
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "cmsm.json"
-_ARRAYS = {"blocks": "<f4", "keys": "<i8", "slots": "<i4", "trained_on": "<u8", "stopped_on": "<u8"}
+_FULL = {"blocks": "<f4", "slots": "<i4"}
+_CHANNELS = {"shared": "<f4", "own": "<f2", "slots": "<i4", "flags": "u1", "scores": "<i2", "telling": "<i4"}
+_CHANNELS |= {"piece_keys": "<i8", "piece_scores": "<i2"}
+_ROW_SETS = ("trained_on", "stopped_on")
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     if not _is_finite(model):
         raise CmsmError(f"Not saving {path}: the model holds numbers that are not finite.")
+    matrices, grading = model.matrices, model.grading
     header = {
         "format": FORMAT_VERSION,
         "tokeniser": TOKENISER_VERSION,
         "m": model.m,
         "scale": asdict(model.scale),
-        "levels": None if model.levels is None else model.levels.tolist(),
-        "thresholds": None if model.thresholds is None else model.thresholds.tolist(),
-        "names": model.names,
+        "link": matrices.link._asdict() if isinstance(matrices, ChannelMatrices) else None,
+        "levels": grading and grading.levels.tolist(),
+        "names": grading and grading.names,
+        "class_weights": grading and grading.weights.tolist(),
+        "key_bits": {name: getattr(model, name).bits for name in _ROW_SETS},
         "words": model.words,
     }
-    arrays = vars(model) | vars(model.vocabulary)
+    arrays = {name: np.asarray(getattr(matrices, name), dtype) for name, dtype in _dtypes(header).items()}
+    arrays["keys"] = np.asarray(matrices.vocabulary.keys, "<i8")
+    arrays |= {name: _as_gaps(getattr(model, name).keys) for name in _ROW_SETS}
     with replacing(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         # ZipInfo's fixed date makes equal models equal files.
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, ensure_ascii=False))
-        for name, dtype in _ARRAYS.items():
+        for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
-                np.save(member, np.asarray(arrays[name], dtype), allow_pickle=False)
+                np.save(member, array, allow_pickle=False)
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
@@ -51,8 +65,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
             header = json.loads(archive.read(_HEADER))
             if header["format"] > FORMAT_VERSION or header["tokeniser"] > TOKENISER_VERSION:
                 raise CmsmError(f"{path} was saved by a newer cmsm (format {header['format']}). Upgrade to read it.")
-            arrays = {name: _read_array(archive, name) for name in _ARRAYS}
-        return _assemble(header, arrays)
+            return _checked((_read_format_1 if header["format"] == 1 else _read_format_2)(archive, header))
     except CmsmError:
         raise
     except OSError as error:
@@ -61,34 +74,78 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         raise CmsmError(f"{path} is not a cmsm model, or is damaged or cut short ({error}).") from error
 
 
-def _read_array(archive: zipfile.ZipFile, name: str) -> Any:
-    with archive.open(f"{name}.npy") as member:
-        return np.ascontiguousarray(np.lib.format.read_array(member, allow_pickle=False), _ARRAYS[name])
-
-
-def _assemble(header: dict[str, Any], arrays: dict[str, Any]) -> Model:
-    """Kernels check no index, so everything that they will index with is checked here."""
-    keys, slots = arrays.pop("keys"), arrays.pop("slots")
-    graded = {name: np.array(header[name], float) for name in ("levels", "thresholds") if header["levels"]}
-    scale = Scale(**{name: float(value) for name, value in header["scale"].items()})
-    model = Model(
-        int(header["m"]),
-        Vocabulary(header["words"], keys, slots),
-        scale=scale,
-        names=header.get("names") and tuple(header["names"]),
-        **graded,
-        **arrays,
+def _read_format_2(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
+    common = int(header["m"]), Vocabulary(header["words"], _array(archive, "keys", "<i8")), _scale(header)
+    arrays = {name: _array(archive, name, dtype) for name, dtype in _dtypes(header).items()}
+    link = header["link"] and Link(**{name: float(value) for name, value in header["link"].items()})
+    grading = header["levels"] and Classes(
+        np.array(header["levels"], float),
+        np.array(header["class_weights"], float),
+        header["names"] and tuple(header["names"]),
     )
-    count, blocks, rows, columns = model.blocks.shape
-    if not (rows == columns <= MAX_LANES and 0 < blocks * rows <= model.m and _is_finite(model)):
-        raise ValueError("its matrices are malformed")
-    if not (keys.shape == slots.shape == (len(model.words),) and ((slots >= 0) & (slots < count)).all()):
-        raise ValueError("its words and matrices do not match")
-    if graded and len(graded["levels"]) != len(graded["thresholds"]) + 1:
-        raise ValueError("its levels and thresholds do not match")
+    rows = (RowKeys(_from_gaps(_array(archive, name, "u1")), int(header["key_bits"][name])) for name in _ROW_SETS)
+    return Model(ChannelMatrices(*common, link, **arrays) if link else FullMatrices(*common, **arrays), grading, *rows)
+
+
+def _read_format_1(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
+    """Its words get today's keys. Where several now read alike, the one that reads as it is spelt is kept."""
+    words, tokens, scale, grading = header["words"], tokenise(header["words"]), _scale(header), None
+    single = np.flatnonzero(tokens.lengths == 1)
+    ids = tokens.ids[tokens.offsets[single]]
+    changed = [tokens.words[token] != words[word] for word, token in zip(single.tolist(), ids.tolist(), strict=True)]
+    order = np.lexsort((changed, ids))
+    kept = np.sort(order[np.unique(ids[order], return_index=True)[1]])
+    kept = kept[~np.isin(tokens.word_keys[ids[kept]], ADDRESS_KEYS)]
+    vocabulary = Vocabulary(tokens.words, tokens.word_keys).take(ids[kept])
+    slots, blocks = _array(archive, "slots", "<i4")[single[kept]], _array(archive, "blocks", "<f4")
+    if header["levels"]:
+        thresholds = scale.standardise(np.array(header["thresholds"], float))
+        grading = Classes.between(np.array(header["levels"], float), thresholds)
+    rows = (RowKeys().plus(_array(archive, name, "<u8")) for name in _ROW_SETS)
+    return Model(FullMatrices(int(header["m"]), vocabulary, scale, slots, blocks), grading, *rows)
+
+
+def _dtypes(header: dict[str, Any]) -> dict[str, str]:
+    return _CHANNELS if header["link"] else _FULL
+
+
+def _scale(header: dict[str, Any]) -> Scale:
+    return Scale(**{name: float(value) for name, value in header["scale"].items()})
+
+
+def _array(archive: zipfile.ZipFile, name: str, dtype: str) -> Any:
+    with archive.open(f"{name}.npy") as member:
+        return np.ascontiguousarray(np.lib.format.read_array(member, allow_pickle=False), dtype)
+
+
+def _as_gaps(keys: Any) -> Any:
+    """Sorted keys as their differences, in as many bytes as the largest needs."""
+    gaps = np.diff(keys, prepend=np.uint64(0)).astype("<u8")
+    return gaps.view(np.uint8).reshape(-1, 8)[:, : -(-int(gaps.max(initial=1)).bit_length() // 8)]
+
+
+def _from_gaps(gaps: Any) -> Any:
+    whole = np.zeros((len(gaps), 8), np.uint8)
+    whole[:, : gaps.shape[1]] = gaps
+    return np.cumsum(whole.view("<u8"), dtype=np.uint64)
+
+
+def _checked(model: Model) -> Model:
+    """Kernels check no index, so everything that they will index with is checked here."""
+    if model.matrices.vocabulary.keys.shape != (len(model.words),):
+        raise ValueError("its words and keys do not match")
+    for part in (model.matrices, model.grading):
+        if part:
+            part.check()
+    if not _is_finite(model):
+        raise ValueError("it holds numbers that are not finite")
     return model
 
 
 def _is_finite(model: Model) -> bool:
-    extremes = [model.blocks.min(initial=0), model.blocks.max(initial=0)]
-    return bool(np.isfinite([*extremes, *model.scale.numbers]).all())
+    parts = [*vars(model.scale).values(), *vars(model.grading or model.scale).values()]
+    if isinstance(matrices := model.matrices, ChannelMatrices):
+        parts += [*matrices.link, matrices.shared, matrices.own]
+    else:
+        parts += [matrices.blocks.min(initial=0), matrices.blocks.max(initial=0)]
+    return all(np.isfinite(part).all() for part in parts if not isinstance(part, tuple | None))

@@ -1,30 +1,35 @@
 """A trained model: word matrices, and all else that affects a score."""
 
 import os
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from cmsm.errors import CmsmError
 from cmsm.jit import map_on_threads
-from cmsm.model.blocks import unfold
-from cmsm.model.explaining import Modifier, Step, explain_modifier, explain_text
-from cmsm.model.scoring import Scale, Weights, score_packed, score_stream
-from cmsm.model.simd.lanes import Floats, size_of
-from cmsm.model.vocabulary import Vocabulary
-from cmsm.text.folding import TEXTS_PER_BATCH, as_list, pack
-from cmsm.text.scanner import PLAIN_SECONDS_PER_BYTE, Integers
+from cmsm.model import explaining
+from cmsm.model.channel_matrices import ChannelMatrices
+from cmsm.model.classes import Classes
+from cmsm.model.codes import EVIDENCE, INTENSITY, KNOWN, KNOWN_WORDS, SCORE, WORDS
+from cmsm.model.full import FullMatrices
+from cmsm.model.pieces import spell
+from cmsm.model.scale import Scale
+from cmsm.model.seen import Keys, RowKeys
+from cmsm.model.simd.lanes import Floats
+from cmsm.text import scanner
+from cmsm.text.batches import Batch, batches
+from cmsm.text.bytewise import Integers
+from cmsm.text.keys import KIND_BITS, PUNCTUATION
 from cmsm.text.tokens import Tokens, tokenise
 
-_PLAIN_SECONDS_PER_ROW = 3e-6
+Matrices = FullMatrices | ChannelMatrices
+Texts = Iterable[str] | Tokens
 
-
-def _no_rows() -> NDArray[np.uint64]:
-    return np.empty(0, np.uint64)
+_ROWS_AT_ONCE = 1024
 
 
 class Details(NamedTuple):
@@ -42,98 +47,106 @@ class Details(NamedTuple):
 class Model:
     """Scores texts. Safe to share between threads."""
 
-    m: int
-    vocabulary: Vocabulary
-    blocks: NDArray[np.float32]  # slot, block, row, column
-    scale: Scale = field(default_factory=Scale)
-    levels: Floats | None = None  # the labels, if they were graded
-    thresholds: Floats | None = None  # the scores at which one level gives way to the next
-    trained_on: NDArray[np.uint64] = field(default_factory=_no_rows)  # sorted `Tokens.keys()`
-    stopped_on: NDArray[np.uint64] = field(default_factory=_no_rows)
-    names: tuple[Any, ...] | None = None  # the user's own label for each level, if not the level itself
+    matrices: Matrices
+    grading: Classes | None = None
+    trained_on: RowKeys = field(default_factory=RowKeys)
+    stopped_on: RowKeys = field(default_factory=RowKeys)
 
     def __repr__(self) -> str:
-        return f"<cmsm.Model m={self.m}, {len(self.vocabulary):,} words>"
+        return f"<cmsm.Model m={self.m}, {len(self.words):,} words>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_weights"}  # a second copy of `blocks`
+        return vars(self) | {"matrices": replace(self.matrices)}  # without the tables that it has built
+
+    @property
+    def m(self) -> int:
+        return self.matrices.m
 
     @property
     def words(self) -> list[str]:
-        return self.vocabulary.words
+        return self.matrices.vocabulary.words
 
-    def score(self, texts: Iterable[str]) -> NDArray[np.float64]:
-        """One score for each text. Unknown words change nothing, and a text with no known word is neutral."""
-        texts = as_list(texts)
-        if len(texts) <= TEXTS_PER_BATCH:
-            return self._score_batch(texts, 1, 0)[0]
-        return self.score_and_count(texts)[0]
-
-    def score_and_count(self, texts: Iterable[str]) -> tuple[NDArray[np.float64], Integers, Integers]:
-        """The scores, how many words of each text are known, and how many it has."""
-        listed = as_list(texts)
-        results = np.empty((3, len(listed)))
-
-        def score_from(first: int) -> None:
-            batch = slice(first, first + TEXTS_PER_BATCH)
-            results[:, batch] = self._score_batch(listed[batch], 3, first)
-
-        map_on_threads(score_from, range(0, len(listed), TEXTS_PER_BATCH))
-        return results[0].copy(), results[1].astype(np.int64), results[2].astype(np.int64)
-
-    def score_tokens(self, tokens: Tokens) -> NDArray[np.float64]:
-        phrases = self.vocabulary.arrange(tokens)
-        scorer = score_stream.sized(len(phrases.stream) * self.m * _PLAIN_SECONDS_PER_ROW)
-        return scorer(*self._weights, phrases.stream, phrases.starts)
+    @property
+    def scale(self) -> Scale:
+        return self.matrices.scale
 
     @property
     def classes(self) -> NDArray[Any] | None:
         """The user's own labels, lowest first."""
-        return self.levels if self.names is None else np.array(self.names)
+        return self.grading.labels if self.grading else None
 
-    def details(self, texts: Iterable[str] | Tokens) -> Details:
+    @property
+    def levels(self) -> Floats | None:
+        """The classes as numbers on the scores' scale."""
+        return self.grading.levels if self.grading else None
+
+    @property
+    def names(self) -> tuple[Any, ...] | None:
+        """The classes, unless they are just their levels."""
+        return self.grading.names if self.grading else None
+
+    def score(self, texts: Texts) -> NDArray[np.float64]:
+        """One score for each text. Unknown words change nothing."""
+        return self.read(texts)[SCORE].copy()
+
+    def score_and_count(self, texts: Texts) -> tuple[NDArray[np.float64], Integers, Integers]:
+        """The scores, how many words of each text are known, and how many it has."""
+        return _scores_and_counts(self.read(texts))
+
+    def details(self, texts: Texts) -> Details:
         """All that the model says of each text, in one pass."""
-        scores, known, words = self.score_and_count(
-            map(" ".join, texts.lists()) if isinstance(texts, Tokens) else texts
+        readings = self.read(texts)
+        if not self.grading:
+            return Details(*_scores_and_counts(readings), None, None, None)
+        probabilities = self.grading.probabilities(readings[EVIDENCE], readings[INTENSITY])
+        best = probabilities.argmax(axis=1)
+        return Details(
+            *_scores_and_counts(readings), self.grading.levels[best], self.grading.labels[best], probabilities
         )
-        if self.levels is None or self.thresholds is None or self.classes is None:
-            return Details(scores, known, words, None, None, None)
-        places = np.searchsorted(self.thresholds, scores)
-        below = (1 + np.tanh(2 * (self.thresholds - scores[:, None]) / np.diff(self.levels).mean())) / 2
-        chances = np.diff(below, prepend=0, append=1)
-        return Details(scores, known, words, self.levels[places], self.classes[places], chances)
 
-    def classify(self, texts: Iterable[str]) -> Any:
-        """The class of each text, for a model trained on graded labels."""
-        self.classes_of([])
-        return self.details(texts).classes
+    def classify(self, texts: Texts) -> NDArray[Any]:
+        """The likeliest class of each text, as the user's own label."""
+        return _required(self.details(texts).classes)
 
-    def probabilities(self, texts: Iterable[str]) -> Any:
-        self.classes_of([])
-        return self.details(texts).probabilities
+    def probabilities(self, texts: Texts) -> NDArray[np.float64]:
+        """A row for each text, and a column for each of `classes`."""
+        return _required(self.details(texts).probabilities)
 
-    def seen(self, keys: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Which of these `Tokens.keys()` it trained on, and which it stopped on."""
-        return np.isin(keys, self.trained_on), np.isin(keys, self.stopped_on)
-
-    def classes_of(self, scores: ArrayLike) -> NDArray[np.float64]:
-        if self.levels is None or self.thresholds is None:
-            raise CmsmError("This model has no classes, as its labels were not graded. Use its scores.")
-        return self.levels[np.searchsorted(self.thresholds, np.asarray(scores))]
+    def states(self, texts: Texts) -> NDArray[np.float64]:
+        """Each text's final state: a row of m features, for other learners."""
+        return np.concatenate(self._each_batch(self.matrices.states, texts))
 
     def matrix(self, text: str) -> NDArray[np.float64]:
-        """The m x m matrix of a word, or the product for a phrase. An unknown word has the identity."""
+        """The m x m matrix of a word, or the product for a phrase."""
         tokens = tokenise([text])
-        slots = self.vocabulary.slots_of(tokens.word_keys[tokens.ids])
-        return reduce(np.matmul, [unfold(self.blocks[slot], self.m) for slot in slots[slots >= 0]] or [np.eye(self.m)])
+        codes = self._encode(tokens)[tokens.ids].tolist()
+        for word, code in zip(tokens.lists()[0], codes, strict=True):
+            if code & KIND_BITS < PUNCTUATION and not code & KNOWN:
+                raise CmsmError(f"The model does not know {word!r}, which so has no matrix and changes no score.")
+        return reduce(np.matmul, map(self.matrices.matrix, codes)) if codes else np.eye(self.m)
 
-    def explain(self, text: str) -> list[Step]:
+    def explain(self, text: str) -> list[explaining.Step]:
         """For each token, the score of the text so far and the token's effect on the whole."""
-        return explain_text(self.score_tokens, self.vocabulary, text)
+        tokens = tokenise([text])
+        return explaining.explain_words(self.matrices.read, tokens.lists()[0], self._encode(tokens)[tokens.ids])
 
-    def explain_modifier(self, text: str) -> Modifier:
+    def explain_sentences(self, text: str) -> list[explaining.Sentence]:
+        """For each sentence, its score alone and its effect on the whole."""
+        tokens = tokenise([text])
+        return explaining.explain_sentences(self.matrices.read, tokens.lists()[0], self._encode(tokens)[tokens.ids])
+
+    def explain_modifier(self, text: str) -> explaining.Modifier:
         """Each known word's score alone and after `text`, and the words that act most like `text`."""
-        return explain_modifier(self.score_tokens, self.vocabulary, text)
+        asked, vocabulary = tokenise([text]), self.matrices.vocabulary
+        others = vocabulary.take(np.flatnonzero(~np.isin(vocabulary.keys, asked.word_keys)))
+        codes = self.matrices.encode(others.keys, *spell(others.words))
+        return explaining.explain_modifier(
+            self.matrices.read, text, self._encode(asked)[asked.ids], others.words, codes
+        )
+
+    def seen(self, keys: Keys) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Which of these `Tokens.keys()` it trained on, and which it stopped on."""
+        return self.trained_on.holds(keys), self.stopped_on.holds(keys)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from cmsm.model.file import save_model
@@ -142,17 +155,43 @@ class Model:
 
     def warm_up(self) -> None:
         """Compile now, so that no later call waits."""
-        score_packed.compiled()
-        self.score([""])
+        scanner.warm_up()
+        self.score([" ".join([*self.words[:1], "zq "]) * 40_000])
 
-    @cached_property
-    def _weights(self) -> Weights:
-        _, blocks, size, _ = self.blocks.shape
-        return Weights(self.blocks.reshape(-1), size_of(size), blocks, self.scale.numbers)
+    def read(self, texts: Texts) -> Floats:
+        """The rows that `cmsm.model.codes` names, with a column for each text."""
+        parts = self._each_batch(self.matrices.read, texts)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
-    def _score_batch(self, texts: list[str], result_rows: int, first_item: int) -> NDArray[np.float64]:
-        packed, results = pack(texts, first_item), np.empty((result_rows, len(texts)))
-        scorer = score_packed.sized(len(packed) * (PLAIN_SECONDS_PER_BYTE + self.m * _PLAIN_SECONDS_PER_ROW / 5))
-        matrices, size, blocks, scale = self._weights
-        scorer(matrices, size, blocks, scale, self.vocabulary.table, packed, results)
-        return results
+    def _each_batch(self, read: Callable[[Integers, Integers], Floats], texts: Texts) -> list[Floats]:
+        if isinstance(texts, Tokens):
+            codes, ids, offsets = self._encode(texts), texts.ids, texts.offsets
+
+            def read_rows(first: int) -> Floats:
+                bounds = offsets[first : first + _ROWS_AT_ONCE + 1]
+                return read(codes[ids[bounds[0] : bounds[-1]]], bounds[1:] - bounds[0])
+
+            return map_on_threads(read_rows, range(0, max(len(texts), 1), _ROWS_AT_ONCE))
+
+        def read_batch(batch: Batch) -> Floats:
+            keys, spelling, bounds, text_ends = scanner.scan_batch(batch)
+            return read(self.matrices.encode(keys, spelling, bounds), text_ends)
+
+        return map_on_threads(read_batch, batches(texts))
+
+    def _encode(self, tokens: Tokens) -> Integers:
+        """The code of each of `tokens.words` that occurs."""
+        codes = np.zeros(len(tokens.words), np.int64)
+        used = np.flatnonzero(np.bincount(tokens.ids))
+        codes[used] = self.matrices.encode(tokens.word_keys[used], *spell([tokens.words[word] for word in used]))
+        return codes
+
+
+def _scores_and_counts(readings: Floats) -> tuple[Floats, Integers, Integers]:
+    return readings[SCORE].copy(), readings[KNOWN_WORDS].astype(np.int64), readings[WORDS].astype(np.int64)
+
+
+def _required(answers: NDArray[Any] | None) -> NDArray[Any]:
+    if answers is None:
+        raise CmsmError("This model has no classes, as its labels were not graded. Use its scores.")
+    return answers

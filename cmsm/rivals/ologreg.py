@@ -17,8 +17,8 @@ from scipy.optimize import OptimizeResult, minimize
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.model.phrases import Phrases
 from cmsm.model.simd.lanes import MAX_LANES
-from cmsm.model.vocabulary import Phrases
 from cmsm.rivals.counts import Counter
 from cmsm.rivals.ordinal import BagOfWordsLogit, ordinal_loss, ordinal_rival
 from cmsm.rivals.table import FittedRival

@@ -1,37 +1,50 @@
-"""What the training loop asks of an optimiser, which trains one block of the model."""
+"""What the training loop asks of an optimiser."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from importlib import import_module
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from cmsm.config import Settings
+from cmsm.config.optimisers import OPTIMISERS
+from cmsm.model.model import Matrices
 from cmsm.model.simd.lanes import Floats
-from cmsm.model.vocabulary import Phrases
-from cmsm.text.scanner import Integers
-
-HUBER_CLIP = 0.55  # on the standard scale
+from cmsm.text.bytewise import Integers
+from cmsm.training.training_set import TrainingSet
 
 
-@dataclass(frozen=True, eq=False)
-class Lesson:
-    """One stage's rows, with targets on the standard scale."""
+class Measures(NamedTuple):
+    """The losses are mean absolute errors on the labels' scale."""
 
-    phrases: Phrases
-    targets: Floats
-    weights: Floats
-    watched: Integers  # the rows whose loss is reported
-    validation: Phrases
-    edges_only: bool  # change only first rows and last columns
+    train_loss: float
+    validation_loss: float
+    criterion: float  # the least is kept; NaN where there are no rows to stop on
+    diverged: bool
+
+
+class Judged(NamedTuple):
+    """Rows as read by matrices that did not learn from them."""
+
+    labels: Floats
+    scores: Floats
+    evidence: Floats
+    intensity: Floats
 
 
 class Learner(Protocol):
-    def begin(self, lesson: Lesson) -> None: ...
+    def __init__(self, training_set: TrainingSet, settings: Settings) -> None: ...
+
+    @staticmethod
+    def complete(settings: Settings, training_set: TrainingSet) -> Settings:
+        """The settings that will be used: automatic ones filled in, and those that do not apply turned off."""
+
+    def begin(self, rows: Integers, short: bool) -> None:
+        """Start a stage on these rows. A short one has only phrases of one or two words."""
 
     def step(self) -> None:
-        """One pass over the lesson."""
+        """One pass over the stage's rows."""
 
-    def products(self) -> tuple[Floats, Floats]:
-        """Scores of the watched rows and of the validation rows."""
+    def measure(self) -> Measures: ...
 
     def keep(self) -> None:
         """Remember this iterate as the stage's best."""
@@ -39,6 +52,14 @@ class Learner(Protocol):
     def end(self) -> None:
         """Go back to the iterate last kept."""
 
+    def finish(self) -> tuple[Matrices, Judged | None]:
+        """With None, the validation rows judge the result."""
 
-def error_clip(loss: str) -> float:
-    return HUBER_CLIP if loss == "huber" else np.inf
+
+def learner_for(settings: Settings) -> type[Learner]:
+    module, name = OPTIMISERS[settings.optimiser].split(":")
+    return getattr(import_module(module), name)
+
+
+def mean_error(scores: Floats, labels: Floats | float) -> float:
+    return float(np.abs(scores - labels).mean()) if len(scores) else np.nan

@@ -1,16 +1,17 @@
-"""A teacher: kernel ridge regression on sentence embeddings, fitted on the training rows alone."""
+"""A teacher: a transformer's vectors, mapped to the labels on the training rows alone."""
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import solve
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 from cmsm.data.dataset import Dataset
 from cmsm.model.simd.lanes import Floats
-from cmsm.text.embeddings import embed
-from cmsm.text.scanner import KIND_BITS, WORD
+from cmsm.text.keys import KIND_BITS, WORD
+from cmsm.training.resources import Transformer
 
 MOST_ROWS = 4000  # the fit is cubic in these
 GENERATED_PHRASES = 16_000
@@ -21,38 +22,27 @@ _SHARPNESS, _RIDGE = 1.5, 0.06
 _ROWS_AT_ONCE = 4096
 
 
-@dataclass(frozen=True, eq=False)
-class Teacher:
-    model: str
-    examples: Floats
-    weights: Floats
-    mean: float
+def fit_teacher(transformer: Transformer, training: Dataset) -> Callable[[list[str]], Floats]:
+    """Of too many rows the shortest are used: they are the quickest to read, and most like the questions."""
+    rows = np.lexsort((training.tokens.keys(), training.tokens.lengths))[:MOST_ROWS]
+    mean = training.scores[rows].mean()
+    regressor = Ridge(_RIDGE) if transformer.fine_tuned else KernelRidge(_RIDGE, kernel="rbf", gamma=_SHARPNESS / 2)
+    examples = transformer.vectors([training.texts[row] for row in rows])
+    with threadpool_limits(1):  # sums must not depend on the number of threads
+        regressor.fit(examples.astype(np.float64), training.scores[rows] - mean)
 
-    @classmethod
-    def fit(cls, model: str, training: Dataset) -> "Teacher":
-        """Of too many rows the shortest are used: they are the quickest to embed, and most like the questions."""
-        rows = np.lexsort((training.tokens.keys(), training.tokens.lengths))[:MOST_ROWS]
-        examples, labels = embed(model, [training.texts[row] for row in rows]), training.scores[rows]
-        with threadpool_limits(1):  # sums must not depend on the number of threads
-            similarities = _similarities(examples, examples) + _RIDGE * np.eye(len(rows))
-            weights = solve(similarities, labels - labels.mean(), assume_a="pos")
-        return cls(model, examples, weights, labels.mean())
-
-    def label(self, texts: list[str]) -> Floats:
+    def label(texts: list[str]) -> Floats:
         labels = np.empty(len(texts))
         for first in range(0, len(texts), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
-            vectors = embed(self.model, texts[rows])
+            vectors = transformer.vectors(texts[first : first + _ROWS_AT_ONCE])
             with threadpool_limits(1):
-                labels[rows] = self.mean + _similarities(vectors, self.examples) @ self.weights
+                labels[first : first + len(vectors)] = mean + regressor.predict(vectors.astype(np.float64))
         return labels
 
-
-def _similarities(vectors: Floats, examples: Floats) -> Floats:
-    return np.exp(_SHARPNESS * (vectors @ examples.T - 1))
+    return label
 
 
-def generate_phrases(model: str, training: Dataset) -> list[str]:
+def generate_phrases(transformer: Transformer, training: Dataset) -> list[str]:
     """Short stretches of the training texts with one word swapped, by turns for a similar word and for any.
 
     Each choice follows from a hash of the text, not from a seed, so that all folds and repeats ask about the same
@@ -66,9 +56,10 @@ def generate_phrases(model: str, training: Dataset) -> list[str]:
     if len(pool) < 2 or not len(rows):
         return []
     rows = rows[np.lexsort((tokens.keys()[rows], tokens.lengths[rows]))[:MOST_ROWS]]
-    vectors, ring = embed(model, pool), np.array([_hash(word) for word in pool])
+    vectors, ring = transformer.vectors(pool), np.array([_hash(word) for word in pool])
     with threadpool_limits(1):
-        nearest = dict(zip(pool, np.argsort(-vectors @ vectors.T)[:, 1 : 1 + _NEIGHBOURS], strict=True))
+        distances = np.square(vectors).sum(axis=1) / 2 - vectors @ vectors.T
+        nearest = dict(zip(pool, np.argsort(distances)[:, 1 : 1 + _NEIGHBOURS], strict=True))
     phrases = set()
     for words in tokens.take(rows).lists():
         for variant in range(min(GENERATED_PHRASES // len(rows), 32)):

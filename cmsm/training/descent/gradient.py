@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 
 from cmsm.jit import helper, kernel, map_on_threads, thread_count
+from cmsm.model.phrases import MAX_SENTENCE, Phrases
 from cmsm.model.recurrence import backward, count_sentences, forward
 from cmsm.model.simd.lanes import Floats, Size, fetch, size_of, store
-from cmsm.model.vocabulary import MAX_SENTENCE, Phrases
 from cmsm.text.scanner import Integers
+from cmsm.training.slopes import slope_at
 
 # Where a word stands decides which of its entries have a gradient.
 ALONE, FIRST, LAST, MIDDLE = range(4)
@@ -159,8 +160,8 @@ def descend_text_by_text(
     stream: Integers,
     starts: Integers,
     targets: Floats,
-    rate: float,
-    clip: float,
+    rates: Floats,
+    slopes: Floats,
 ) -> None:
     """One step of gradient descent after each text, in order."""
     longest = MAX_SENTENCE
@@ -170,7 +171,7 @@ def descend_text_by_text(
     for place in range(len(targets)):
         text = stream[starts[place] : starts[place + 1]]
         error = _differentiate(matrices, size, gain, text, rows, columns, len(text) > 0) - targets[place]
-        step, at = -rate * min(max(error, -clip), clip) / gain, 0
+        step, at = -rates[place] * slope_at(slopes, error) / gain, 0
         while at < len(text):
             for position in range(text[at]):
                 word, role = text[at + 1 + position], _role(position, text[at])

@@ -1,41 +1,33 @@
 """Gradient descent with weight decay on full matrices (Asaadi & Rudolph 2017, section 3.2)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cmsm.config import Settings
+from cmsm.config.losses import LOSSES
 from cmsm.jit import map_on_threads
+from cmsm.model.phrases import Phrases
 from cmsm.model.simd.lanes import Floats, size_of
 from cmsm.text.scanner import Integers
 from cmsm.training.descent.gradient import Gradient, descend_text_by_text
-from cmsm.training.learner import Lesson, error_clip
-from cmsm.training.material import Material
+from cmsm.training.slopes import slope_table, slopes_at
 
 _ENTRIES_PER_TASK = 1 << 20
 # Stored entries grow as the gain shrinks, and a product of 64 of them must still fit a float32.
 _SMALLEST_GAIN = 0.5
 
 
-def start_learners(
-    material: Material, settings: Settings, size: int, randoms: list[np.random.Generator]
-) -> list["Descent"]:
-    labelled = np.isfinite(material.word_scores) & settings.word_scores
-    hinted, known = material.hints != 0, material.earlier_slots >= 0
-    learners = []
-    for block, random in enumerate(randoms):
-        matrices = draw_matrices(len(material.vocabulary), size, settings, random)
-        matrices[hinted, 0, -1] = material.hints[hinted]
-        matrices[labelled, 0, -1] = material.word_scores[labelled]
-        if material.earlier:
-            matrices[known] = material.earlier.blocks[material.earlier_slots[known], block]
-        learners.append(Descent(matrices, settings, random))
-    return learners
+@dataclass(frozen=True, eq=False)
+class StageRows:
+    """One stage's rows, with targets on the standard scale."""
 
-
-def collect(learners: list["Descent"]) -> tuple[Floats, Integers]:
-    """The model's blocks, and each word's slot."""
-    first = learners[0].matrices
-    blocks = first[:, None] if len(learners) == 1 else np.stack([learner.matrices for learner in learners], axis=1)
-    return blocks, np.arange(len(first), dtype=np.int32)
+    phrases: Phrases
+    targets: Floats
+    weights: Floats
+    watched: Integers  # the rows whose loss is reported
+    validation: Phrases
+    edges_only: bool  # change only first rows and last columns
 
 
 def draw_matrices(words: int, size: int, settings: Settings, random: np.random.Generator) -> Floats:
@@ -72,24 +64,24 @@ class Descent:
         assert settings.learning_rate is not None and settings.penalty is not None
         self.matrices = matrices
         self._settings = settings
-        self._random = random
+        self._random, self._slopes = random, slope_table(settings.loss)
         self._rate = settings.learning_rate
         self._decay = 1 - settings.learning_rate * settings.penalty
 
-    def begin(self, lesson: Lesson) -> None:
+    def begin(self, rows: StageRows) -> None:
         size = self.matrices.shape[1]
-        self._lesson = lesson
-        self._gradient = Gradient(lesson.phrases, size)
-        self._validation = Gradient(lesson.validation, size)
+        self._rows = rows
+        self._gradient = Gradient(rows.phrases, size)
+        self._validation = Gradient(rows.validation, size)
         self._middles = np.union1d(self._gradient.middle_words, self._validation.middle_words)
         self._kept_middles = np.empty((len(self._middles), size, size), np.float32)
         self._gain = self._idle_gain = 1.0
         self._scores = self._gradient.scores(self.matrices)
 
     def step(self) -> None:
-        lesson, clip = self._lesson, error_clip(self._settings.loss)
-        rate = self._rate / len(lesson.targets) if self._settings.loss == "mean-squared" else self._rate
-        if lesson.edges_only:
+        rows = self._rows
+        rate = self._rate / len(rows.targets) if LOSSES[self._settings.loss].averaged else self._rate
+        if rows.edges_only:
             self.matrices[:, 0] *= self._decay
             self.matrices[:, 1:, -1] *= self._decay
         else:
@@ -98,17 +90,26 @@ class Descent:
             self._write(self.matrices[self._middles], self._edges(), self._gain)
             self._gain = 1.0
         if self._settings.optimiser == "batch":
-            errors = np.clip(self._scores - lesson.targets, -clip, clip)
+            errors = rows.weights * slopes_at(self._slopes, self._scores - rows.targets)
             self._gradient.add_to(self.matrices, errors * (-rate / self._gain))
         else:
-            order = self._random.permutation(len(lesson.targets))
-            shuffled, size = lesson.phrases.take(order), size_of(self.matrices.shape[1])
-            flat, targets = self.matrices.reshape(-1), lesson.targets[order]
-            descend_text_by_text(flat, size, self._gain, shuffled.stream, shuffled.starts, targets, rate, clip)
+            order = self._random.permutation(len(rows.targets))
+            shuffled, size = rows.phrases.take(order), size_of(self.matrices.shape[1])
+            flat, targets = self.matrices.reshape(-1), rows.targets[order]
+            descend_text_by_text(
+                flat,
+                size,
+                self._gain,
+                shuffled.stream,
+                shuffled.starts,
+                targets,
+                rate * rows.weights[order],
+                self._slopes,
+            )
         self._scores = self._gradient.scores(self.matrices, self._gain)
 
     def products(self) -> tuple[Floats, Floats]:
-        return self._scores[self._lesson.watched], self._validation.scores(self.matrices, self._gain, False)
+        return self._scores[self._rows.watched], self._validation.scores(self.matrices, self._gain, False)
 
     def keep(self) -> None:
         middles, kept = self._middles, self._kept_middles

@@ -8,6 +8,7 @@ import pytest
 from cmsm.config import DataSettings, Settings
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
+from cmsm.model.phrases import Phrases
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.tokens import tokenise
 from cmsm.training.descent.gradient import Gradient
@@ -42,7 +43,7 @@ def as_slots(vocabulary, tokens):
 def problem(texts, m):
     tokens, random = tokenise(texts), np.random.default_rng(m)
     vocabulary = Vocabulary.of(tokens)
-    kernels = Gradient(vocabulary.arrange(tokens), m, np.float64)
+    kernels = Gradient(Phrases.of(tokens, vocabulary), m, np.float64)
     return (
         kernels,
         as_slots(vocabulary, tokens),
@@ -90,7 +91,7 @@ def test_the_papers_methods_follow_a_plain_version(method, penalty):
     settings = Settings.for_method(method=method, m=3, max_iter=12, learning_rate=0.04, penalty=penalty)
     fitted = fit(settings, training, validation)
 
-    vocabulary = fitted.model.vocabulary
+    vocabulary = fitted.model.matrices.vocabulary
     phrases, held = as_slots(vocabulary, training.tokens), (as_slots(vocabulary, validation.tokens), validation.scores)
     matrices = draw_matrices(len(vocabulary), 3, settings, np.random.default_rng(0).spawn(1)[0]).astype(float)
     edges = np.array([[1, 1, 1], [0, 0, 1], [0, 0, 1]])
@@ -109,4 +110,4 @@ def test_the_papers_methods_follow_a_plain_version(method, penalty):
             [(each.train_loss, each.validation_loss) for each in stage.iterations], curve, atol=1e-5
         )
         assert stage.best_iteration == best
-    np.testing.assert_allclose(fitted.model.blocks[:, 0], matrices, atol=1e-5)
+    np.testing.assert_allclose(fitted.model.matrices.blocks[:, 0], matrices, atol=1e-5)

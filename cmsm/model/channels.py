@@ -1,0 +1,116 @@
+"""The default method's matrices, whose products cannot run away, and the link from a product to a score.
+
+    | 1  send   score |     Between the first row and the last column lie channels. A word sends something into
+    | 0  carry  hear  |     each, lets a share of what is there carry on, and adds what it hears there to the
+    | 0  0      1     |     corner. `carry` is diagonal and within -1 and 1, so a word costs O(m).
+
+`send`, `carry` and `hear` are the word's own vectors plus shared ones, weighted by 1, its score and its score's size.
+A sentence's end is the word whose vectors are all zero, which empties the channels.
+
+Channels go in groups of `LANES`. Flattened, `shared` is (group, `SHARED`, lane) and `own` (slot, group, `OWN`, lane).
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cmsm.jit import helper
+from cmsm.model.simd.lanes import Floats, fetch, limit, size_of, store, zeros
+from cmsm.text.bytewise import Integers
+
+LANES = 16
+GROUP = size_of(LANES)
+SEND, CARRY, HEAR = range(OWN := 3)
+SEND_ONE, SEND_SCORE, SEND_SIZE, HEAR_ONE, HEAR_SCORE, HEAR_SIZE, CARRY_ONE = range(SHARED := 7)
+
+# Context may take this much from words that are all of one side, and no more: see `keep_side`.
+_MOST_LOST = 0.6
+_REVERSING_POWER = 4.0
+_DILUTION = 0.4  # the power of its length by which a short text's sums are divided
+
+
+class Link(NamedTuple):
+    """How sums over a text become its evidence and intensity."""
+
+    evidence: float  # of a text with no known word
+    intensity: float
+    short: float  # words that a text is taken to have besides its own
+    long: float  # beyond this many words, a sum turns into a mean
+
+
+class Text(NamedTuple):
+    """One text's active words. `ones` is 1 for a word and 0 for a sentence's end."""
+
+    slots: Integers
+    scores: Floats
+    ones: Floats
+
+
+def group_count(m: int) -> int:
+    return max(-(-(m - 2) // LANES), 1)
+
+
+@helper
+def weigh(shared: Floats, first: int, one: float, score: float) -> Floats:
+    """The shared part of `send` or of `hear`, whose three vectors start at `first`."""
+    summed = one * fetch(shared, first, GROUP) + score * fetch(shared, first + LANES, GROUP)
+    return summed + abs(score) * fetch(shared, first + 2 * LANES, GROUP)
+
+
+@helper
+def word_vectors(shared: Floats, own: Floats, group: int, text: Text, place: int) -> tuple[Floats, Floats, Floats]:
+    at, one, score = group * SHARED * LANES, text.ones[np.uint64(place)], text.scores[np.uint64(place)]
+    mine = int(text.slots[np.uint64(place)]) + group * OWN * LANES
+    return (
+        weigh(shared, at + SEND_ONE * LANES, one, score) + fetch(own, mine + SEND * LANES, GROUP),
+        limit(one * fetch(shared, at + CARRY_ONE * LANES, GROUP) + fetch(own, mine + CARRY * LANES, GROUP), 1.0),
+        weigh(shared, at + HEAR_ONE * LANES, one, score) + fetch(own, mine + HEAR * LANES, GROUP),
+    )
+
+
+@helper
+def carry_forward(shared: Floats, own: Floats, text: Text, count: int, heard: Floats, states: Floats) -> float:
+    """What the words hear in all, which the product's corner holds besides their scores.
+
+    `heard` gets it for each channel. `states`, unless empty, gets the channels before each word, group after group.
+    `text.slots` are offsets into `own`.
+    """
+    summed = 0.0
+    for group in range(len(heard) // LANES):
+        state, so_far = zeros(shared, GROUP), zeros(shared, GROUP)
+        for place in range(count):
+            if len(states):
+                store(states, (group * count + place) * LANES, state)
+            send, carry, hear = word_vectors(shared, own, group, text, place)
+            so_far, state = so_far + state * hear, state * carry + send
+        store(heard, group * LANES, so_far)
+    for channel in range(len(heard)):
+        summed += float(heard[channel])
+    return summed
+
+
+@helper
+def keep_side(corner: float, scores: float, sizes: float) -> float:
+    """The corner, kept on the side of its words unless some are of the other side.
+
+    `scores` and `sizes` are the sums of the words' scores and of their absolute values, to which each shifter adds 1.
+    So `sizes - scores` is 0 for a text of positive words alone, and each further one raises the floor.
+    """
+    kept = (1 - _MOST_LOST) * scores
+    return min(max(corner, kept - _REVERSING_POWER * (sizes - scores)), kept + _REVERSING_POWER * (sizes + scores))
+
+
+@helper
+def share_of_each(link: Link, words: int) -> float:
+    """What a sum over so many words is multiplied by."""
+    return ((link.short + 1) / (link.short + words)) ** _DILUTION / (1 + words / link.long) ** (1 - _DILUTION)
+
+
+@helper
+def polarity(evidence: float, intensity: float) -> tuple[float, float]:
+    """P(good) - P(bad), and their sum. With neutral, the odds are e^evidence : e^-evidence : 2e^-intensity."""
+    size = abs(evidence)
+    other = math.exp(-2 * size)
+    total = 1 + other + 2 * math.exp(min(-intensity - size, 700.0))
+    return math.copysign((1 - other) / total, evidence), (1 + other) / total

@@ -1,0 +1,55 @@
+"""Classes and their probabilities, read from a text's evidence and intensity together.
+
+One score cannot tell a neutral text from a mixed one, but those two can.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cmsm.model.simd.lanes import Floats
+
+FEATURES = 4
+_THRESHOLD_SHARPNESS = 4.0  # log odds for each level's width
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    levels: Floats  # on the scores' scale, lowest first
+    weights: Floats  # of a softmax: feature, level
+    names: tuple[Any, ...] | None = None  # the user's own label for each level, if not the level itself
+
+    @classmethod
+    def between(cls, levels: Floats, thresholds: Floats) -> "Classes":
+        """Classes that give way to each other at these values of the evidence."""
+        slope = _THRESHOLD_SHARPNESS / (np.diff(thresholds).mean() if np.ptp(thresholds) else 1.0)
+        weights = np.zeros((FEATURES, len(levels)))
+        weights[0, 1:], weights[1] = -slope * np.cumsum(thresholds), slope * np.arange(len(levels))
+        return cls(levels, weights)
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        if self.names is None:
+            return self.levels
+        return np.array(self.names, None if len(set(map(type, self.names))) == 1 else object)
+
+    def check(self) -> None:
+        count = len(self.levels)
+        if self.levels.ndim != 1 or self.weights.shape != (FEATURES, count) or len(self.names or self.levels) != count:
+            raise ValueError("its levels and classes do not match")
+
+    def probabilities(self, evidence: Floats, intensity: Floats) -> Floats:
+        return softmax(features(evidence, intensity), self.weights)
+
+
+def features(evidence: Floats, intensity: Floats) -> Floats:
+    return np.array([np.ones(len(evidence)), evidence, intensity, np.logaddexp(evidence, -evidence)])
+
+
+def softmax(features: Floats, weights: Floats) -> Floats:
+    """A row for each text. It uses no matrix product, whose rounding would depend on the number of texts."""
+    logits = sum(weight[:, None] * feature for weight, feature in zip(weights, features, strict=True))
+    odds = np.exp(logits - np.max(logits, axis=0))
+    return (odds / sum(odds)).T

@@ -1,0 +1,60 @@
+"""A token's code: all that a model holds about it in one integer, so that looking it up is one read from memory.
+
+From the lowest bit: the token's kind, its flags, the slot of its matrix, and for channel matrices its score and its
+intensity, each in 16-bit fixed point.
+"""
+
+import numpy as np
+
+from cmsm.jit import helper
+from cmsm.model.simd.lanes import Floats
+from cmsm.text.bytewise import Integers
+from cmsm.text.keys import empty_table
+
+KNOWN = 4
+ACTIVE = 8  # its matrix is not the identity
+SHIFTER = 16  # it may reverse words of its own side
+MILD = 32  # its score is small, and it is no shifter
+COMMON = 64
+FLAGS = KNOWN | ACTIVE | SHIFTER | MILD | COMMON
+STEPS = 2048  # of fixed point, in a unit
+MOST_STEPS = 2**15 - 1
+
+# The rows that reading codes fills, with a column for each text.
+SCORE, KNOWN_WORDS, WORDS, EVIDENCE, INTENSITY = range(READINGS := 5)
+
+
+@helper
+def code_of(flags: int, slot: int, score: int, intensity: int) -> int:
+    return flags | slot << 8 | (score & 0xFFFF) << 32 | intensity << 48
+
+
+@helper
+def slot_in(code: int) -> int:
+    return code >> 8 & 0xFFFFFF
+
+
+@helper
+def score_in(code: int) -> int:
+    return (code >> 32 & 0xFFFF ^ 0x8000) - 0x8000
+
+
+@helper
+def intensity_in(code: int) -> int:
+    return code >> 48
+
+
+def in_steps(numbers: Floats) -> Integers:
+    return np.clip(np.rint(numbers * STEPS), -MOST_STEPS, MOST_STEPS).astype(np.int16)
+
+
+def table_of(keys: Integers, codes: Integers) -> Integers:
+    """A hash table for `probe`, where a missing key has the code 0. It needs no kernel, so models load at once."""
+    table = empty_table(len(keys))
+    homes = keys >> 32 & len(table) - 1
+    order, places = np.argsort(homes), np.arange(len(keys))
+    rows = np.maximum.accumulate(homes[order] - places) + places
+    if past_the_end := np.count_nonzero(rows >= len(table)):
+        rows[-past_the_end:] = np.setdiff1d(np.arange(len(keys)), rows)[:past_the_end]
+    table[rows, 0], table[rows, 1] = keys[order], codes[order]
+    return table

@@ -1,0 +1,1 @@
+"""The default method: channel matrices, trained by AdaGrad after each text."""

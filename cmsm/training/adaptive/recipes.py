@@ -1,0 +1,106 @@
+"""The default method's constants, all chosen on development rows (docs/quality.md).
+
+Rates are those at `LEARNING_RATE` and penalties those at `PENALTY`; the settings of those names scale them.
+"""
+
+from typing import NamedTuple
+
+from cmsm.model.channels import HEAR_ONE, HEAR_SCORE, HEAR_SIZE, SEND_ONE, SEND_SCORE, SEND_SIZE
+from cmsm.training.training_set import TrainingSet
+
+LEARNING_RATE = PENALTY = 0.1
+
+
+class Recipe(NamedTuple):
+    score_rate: float
+    intensity_rate: float  # as a multiple of the score's
+    piece_rate: float
+    send_rate: float
+    carry_rate: float
+    hear_rate: float
+    shared_rate: float
+    link_rate: float
+    score_squares: float  # where AdaGrad's sums of squares start
+    piece_squares: float
+    own_squares: float
+    score_penalty: float
+    own_penalty: float
+    penalty_power: float  # a word's penalty for each use falls with this power of its uses
+    rarity: float  # a word's rate goes with this power of its inverse document frequency
+    piece_rarity: float
+    most_uses_with_pieces: float  # a commoner word can speak for itself
+    knee: float  # where the Huber loss turns straight
+    short: float  # see `Link`
+    long: float
+    dropout: float
+    averaging: float
+    score_channel: float  # how strongly the shared vectors start
+    constant_channel: float
+    label_start: float  # how strongly a word that is a row of its own starts at its label
+    single_weight: float  # of such a row
+    length_weight: float  # a row's weight goes with this power of its length
+    usual_passes: float  # what stopping assumes until rows show otherwise
+
+
+# fmt: off
+_KINDS =                     ("phrases",  "treebank", "sentences", "documents", "continuing")
+_TABLE = {
+    "score_rate":            (0.21,       2.3,        0.37,       5.2,        0.3),
+    "intensity_rate":        (0.3,        0.022,      0.053,      0.27,       0.3),
+    "piece_rate":            (0.095,      0.043,      0.73,       1.9,        0.4),
+    "send_rate":             (0.062,      0.17,       0.11,       0.095,      0.05),
+    "carry_rate":            (0.41,       0.37,       0.089,      0.13,       0.05),
+    "hear_rate":             (0.049,      0.022,      0.056,      0.08,       0.03),
+    "shared_rate":           (0.086,      0.078,      0.009,      0.01,       0.002),
+    "link_rate":             (0.014,      0.038,      0.04,       0.025,      0.02),
+    "score_squares":         (0.47,       0.82,       0.37,       1.3,        0.37),
+    "piece_squares":         (0.29,       0.087,      0.14,       0.27,       0.14),
+    "own_squares":           (0.31,       0.073,      0.11,       0.095,      0.11),
+    "score_penalty":         (0.016,      0.048,      0.014,      0.004,      0.014),
+    "own_penalty":           (0.095,      0.76,       0.12,       0.12,       0.12),
+    "penalty_power":         (0.64,       1.2,        0.82,       1.4,        0.82),
+    "rarity":                (0.3,        2,          2.2,        2.7,        2.2),
+    "piece_rarity":          (0.5,        0,          2.3,        2.3,        2.3),
+    "most_uses_with_pieces": (200,        200,        200,        30,         200),
+    "knee":                  (1.5,        0.27,       0.75,       0.59,       0.75),
+    "short":                 (10,         2.3,        6,          2,          6),
+    "long":                  (20,         60,         60,         300,        60),
+    "dropout":               (0.6,        0.08,       0.1,        0.5,        0.1),
+    "averaging":             (0.6,        0.4,        0.74,       0.1,        0.74),
+    "score_channel":         (0.55,       1.2,        0.69,       0.59,       0.69),
+    "constant_channel":      (0.37,       0.19,       0.14,       0.14,       0.14),
+    "label_start":           (2.7,        1.1,        1,          1,          1),
+    "single_weight":         (0.43,       1,          0.5,        0.5,        0.5),
+    "length_weight":         (0,          0.17,       0,          0,          0),
+    "usual_passes":          (12,         3,          4,          2,          3),
+}
+# fmt: on
+RECIPES = {kind: Recipe(**{name: row[at] for name, row in _TABLE.items()}) for at, kind in enumerate(_KINDS)}
+
+# The first channels start with a job: the shared vector that feeds them, and how much each word between carries on.
+# A word then needs only one entry of its own to scale the scores after it (HEAR_SCORE) or before it (SEND_SCORE),
+# where from the bare identity both ends would have to be found at once.
+CHANNELS = [
+    (HEAR_SCORE, 0.8), (SEND_SCORE, 0.8), (HEAR_SCORE, 0.0), (HEAR_ONE, 0.0), (SEND_ONE, 0.0), (SEND_SCORE, 0.0),
+    (HEAR_SCORE, 0.95), (SEND_SCORE, 0.95), (HEAR_SIZE, 0.5), (SEND_SIZE, 0.5), (HEAR_ONE, 0.8), (SEND_ONE, 0.8),
+    (HEAR_SCORE, 0.5), (HEAR_SIZE, 0.0),
+]  # fmt: skip
+OTHER_CARRIES = (0.0, 0.0, 0.5, 0.8)
+SHARED_NOISE, OWN_NOISE = 0.03, 0.02
+SHARED_SQUARES = 0.1
+MOST_OWN_VECTORS, FEWEST_USES_FOR_OWN = 5000, 2
+PRIOR_WEIGHT, PRIOR_RATE = 1.0, 0.1  # of a lexicon's scores
+
+_LONGEST_PHRASES, _LONGEST_SENTENCES = 4, 60  # mean tokens
+_SINGLE_WORDS_IN_A_TREEBANK, _ROWS_IN_A_TREEBANK = 0.05, 20_000
+
+
+def recipe_for(training_set: TrainingSet) -> Recipe:
+    lengths = training_set.lengths
+    if lengths.mean() > _LONGEST_SENTENCES:
+        return RECIPES["documents"]
+    if (lengths == 1).mean() > _SINGLE_WORDS_IN_A_TREEBANK and len(lengths) > _ROWS_IN_A_TREEBANK:
+        return RECIPES["treebank" if lengths.mean() > _LONGEST_PHRASES else "phrases"]
+    if lengths.mean() <= _LONGEST_PHRASES:
+        return RECIPES["phrases"]
+    return RECIPES["continuing" if training_set.earlier else "sentences"]
