@@ -93,12 +93,12 @@ def gather(training: Dataset, validation: Dataset, resources: Resources, held_ou
     def moved(rows: Dataset) -> Dataset:
         return on_scale(rows, scale.low, scale.neutral, scale.high, training.names)
 
-    real = [_counted(rows) for rows in (training, *(unseen(moved(other)) for other in resources.also)) if len(rows)]
+    real = [_counted(rows) for rows in (training, *(moved(unseen(other)) for other in resources.also)) if len(rows)]
     if not any((rows.tokens.word_keys & KIND_BITS < PUNCTUATION)[rows.tokens.ids].any() for rows in real):
         raise CmsmError(f"The training texts of {training.name} hold no words.")
     if lexicon := resources.lexicon:
-        lexicon = _single_words(moved(lexicon))
-        lexicon = lexicon if _is_general(lexicon) else unseen(lexicon)
+        _check_has_words(lexicon)
+        lexicon = _single_words(moved(lexicon if _is_general(lexicon) else unseen(lexicon)))
     texts = resources.unlabelled
     unlabelled = unseen(Dataset("unlabelled", texts, np.zeros(len(texts)))) if texts else None
     return TrainingSet(scale, real, validation, lexicon, resources.earlier, kept is not None, unlabelled)
@@ -144,11 +144,14 @@ def _single_words(lexicon: Dataset) -> Dataset:
         # Its many emoticons, such as "(o:" and "d=", would lend their scores to the letters in them.
         spelt = zip(lexicon.texts, lexicon.tokens.lists(), strict=True)
         return lexicon.take([row for row, (text, tokens) in enumerate(spelt) if tokens == [text]])
+    return lexicon.take(lexicon.tokens.lengths == 1)
+
+
+def _check_has_words(lexicon: Dataset) -> None:
     if not (lexicon.tokens.lengths == 1).any():
         raise CmsmError(
             f"The lexicon {lexicon.name} holds no single words. To train on its phrases, give it as `also`."
         )
-    return lexicon.take(lexicon.tokens.lengths == 1)
 
 
 def _labels_by_word(vocabulary: Vocabulary, sets: Sequence[Dataset]) -> Floats:

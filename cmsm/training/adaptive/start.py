@@ -149,7 +149,7 @@ def _by_channel(vectors: Floats) -> Floats:
 
 def _by_group(vectors: Floats) -> Floats:
     """The reverse, flat."""
-    return vectors.reshape(*vectors.shape[:-1], -1, LANES).swapaxes(-3, -2).ravel()
+    return vectors.reshape(*vectors.shape[:-1], vectors.shape[-1] // LANES, LANES).swapaxes(-3, -2).ravel()
 
 
 def resized(vectors: Floats, m: int) -> Floats:
