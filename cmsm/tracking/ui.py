@@ -18,7 +18,6 @@ from cmsm.tracking.ports import listen
 from cmsm.tracking.store import Store, is_server
 
 VIEW = "cmsm"
-KIND_TAG = "mlflow.experimentKind"  # without it, some pages are those for language models
 STOP_SECONDS = 5
 # Only folds have a `repeat`, and only trials a `cmsm.trial`. A test of `cmsm.kind` would also hide runs that lack it.
 RUN_FILTER = "params.repeat IS NULL and tags.`cmsm.trial` IS NULL"
@@ -50,8 +49,6 @@ def save_view(store: Store) -> str:
     view = {"name": "Runs without folds and trials", "createdAt": int(time.time() * 1000), "state": json.dumps(state)}
     page = f"#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     try:
-        if KIND_TAG not in store.client.get_experiment(experiment_id).tags:
-            store.client.set_experiment_tag(experiment_id, KIND_TAG, "custom_model_development")
         store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
     except MlflowException:
         say("The store cannot be written to, so the list of runs will include folds and trials.")
