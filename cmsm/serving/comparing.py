@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,13 +89,17 @@ def compare(models: Iterable[tuple[str, Model]], data: DataSettings) -> Comparis
     return Comparison(answers, criterion, rows.take(~trained), where, left_out)
 
 
+def on_one_scale(answers: Iterable[Aligned]) -> bool:
+    return all(np.array_equal(one.labels, other.labels) for one, other in pairwise(answers))
+
+
 def _criterion(answers: list[Aligned], dataset: Dataset) -> Criterion:
     """The data's own, if all the models can be measured by it alike."""
     criterion = criterion_for(dataset)
     class_counts = {0 if each.classes is None else len(np.unique(each.classes)) for each in answers}
     if criterion == F1 and len(class_counts) == 1 and class_counts != {0}:
         return F1
-    if all(np.array_equal(each.labels, answers[0].labels) for each in answers):
+    if on_one_scale(answers):
         return MAE if criterion == MAE else RMSE
     raise CmsmError(
         f"The models have different classes, so they cannot be compared on {dataset.name}. Narrow the candidates "

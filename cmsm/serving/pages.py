@@ -10,11 +10,12 @@ from cmsm.tracking.queries import Row
 
 MOST_CHARACTERS = 5000  # MLflow's limit for a description
 _BEYOND_ANY_SCALE = 1e12  # the paper's methods put no bound on a score
+_PARTS = ("test", "validation")
 _SHOWN = ("f1", "auc", "accuracy_classified", "majority_accuracy", "mae", "constant_mae", "rmse", "pearson")
 
 
 def scores_of(row: Row) -> dict[str, float]:
-    keys = (f"{part}_{name}" for name in _SHOWN for part in ("test", "validation"))
+    keys = (f"{part}_{name}" for name in _SHOWN for part in _PARTS)
     return {key: row[key] for key in keys if math.isfinite(row.get(key, math.nan))}
 
 
@@ -31,16 +32,14 @@ In Python: `cmsm.load("{uri}").score(["not bad"])`, or `mlflow.pyfunc.load_model
 def version_page(uri: str, row: Row, model: Model, reason: str) -> str:
     """Markdown. It holds copies of the figures, since the run of a resumed study moves on."""
     scores = scores_of(row)
-    cells = {name: [scores.get(f"{part}_{name}") for part in ("test", "validation")] for name in _SHOWN}
-    table = [
-        f"| {TITLES[name]} | {' | '.join('' if value is None else f'{value:.4f}' for value in values)} |"
-        for name, values in cells.items()
-        if values != [None, None]
-    ]
+    lines = []  # a list, since MLflow shows a table's cells with no space between them
+    for name in _SHOWN:
+        if parts := [f"{part} {scores[f'{part}_{name}']:.4f}" for part in _PARTS if f"{part}_{name}" in scores]:
+            lines.append(f"- {TITLES[name]}: {', '.join(parts)}")
     paragraphs = [
         f"{_origin(row)} {_answers(model)}",
         how_to_call(uri),
-        "\n".join(["| Measure | Test | Validation |", "|---|--:|--:|", *table]) if table else "",
+        "\n".join(lines),
         _caveat(row),
         markdown_text(" ".join(reason.split())),
     ]

@@ -10,7 +10,7 @@ from cmsm.experiments.metrics import MAE, criterion_of_runs
 from cmsm.model.model import Model
 from cmsm.rivals.table import rival_named
 from cmsm.serving.candidates import ambiguity, comparable_groups, judged_on, load_candidate, title_of, tried_model
-from cmsm.serving.comparing import FEWEST_TEXTS, compare
+from cmsm.serving.comparing import FEWEST_TEXTS, compare, on_one_scale
 from cmsm.serving.registry import Version, crown, find_champion, register, versions
 from cmsm.tracking.model_uris import NoModel, logged_model_id
 from cmsm.tracking.queries import Row, as_row
@@ -72,7 +72,7 @@ class Promotion:
 
     def _on_validation_rows(self, rows: list[Row]) -> Verdict:
         champion = self.champion if self._champion_model() else None
-        best = next((row for row in rows if (champion and self._is_champion(row)) or self._can_load(row)), None)
+        best = next((row for row in rows if (champion and self._is_champion(row)) or self._model_of(row)), None)
         if best is None:
             raise self._nothing_loads()
         criterion, count = criterion_of_runs(rows), len(rows) - rows.index(best)
@@ -109,7 +109,7 @@ class Promotion:
             if held:
                 yield _CHAMPION, held
             for key, row in by_id.items():
-                if not (held and self._is_champion(row)) and (model := self._can_load(row)):
+                if not (held and self._is_champion(row)) and (model := self._model_of(row)):
                     yield key, model
 
         if (comparison := compare(models(), data)) is None:
@@ -123,9 +123,9 @@ class Promotion:
             self.reasons.append(f"Passed over {title_of(by_id[key])}: it trained on all these rows.")
         challengers = [key for key in comparison.answers if key != _CHAMPION]
         if not challengers:
-            if self.reasons:
+            if comparison.left_out:
                 raise CmsmError("\n".join([*self.reasons, "That leaves no challenger for the champion."]))
-            return self._keep("The only candidate is already the champion.")
+            return self._keep("There is no challenger for the champion.")
         best, criterion = comparison.best(challengers), comparison.criterion
         self.reasons.append(
             f"Chose {title_of(by_id[best])}: the best of {len(challengers)} on {comparison.where}, with "
@@ -134,7 +134,7 @@ class Promotion:
         if not (held and self.champion):
             return self._promote(by_id[best])
         gain, margin = comparison.gain(best, _CHAMPION)
-        for each in (MAE, criterion):
+        for each in (MAE, criterion) if on_one_scale(comparison.answers.values()) else (criterion,):
             self.figures[f"challenger_{each.name}"] = comparison.value(best, each)
             self.figures[f"champion_{each.name}"] = comparison.value(_CHAMPION, each)
         self.figures |= {"measure": criterion.name, "gain": gain, "gain_interval": [gain - margin, gain + margin]}
@@ -159,7 +159,7 @@ class Promotion:
             self.reasons.append(f"The champion, version {self.champion.number}, no longer loads. {error}")
             return None
 
-    def _can_load(self, row: Row) -> Model | None:
+    def _model_of(self, row: Row) -> Model | None:
         try:
             return load_candidate(self.store, row).model
         except NoModel as error:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from mlflow.exceptions import MlflowException
 
 from cmsm.errors import CmsmError
+from cmsm.experiments.metrics import CRITERIA
 from cmsm.serving.candidates import JUDGED_ON, Candidate
 from cmsm.serving.pages import how_to_call, scores_of, version_page
 from cmsm.tracking.logged_model import log_model
@@ -36,8 +37,7 @@ class Version:
     @property
     def figures(self) -> Row:
         """How it was judged, in the form of a run."""
-        scores = {key: float(value) for key, value in self.tags.items() if key in scores_of({key: 0})}
-        return {**self.tags, **scores}
+        return self.tags | {each.key: float(self.tags[each.key]) for each in CRITERIA if each.key in self.tags}
 
 
 def check_registry(name: str) -> None:

@@ -217,7 +217,7 @@ def test_each_version_keeps_its_own_page_model_and_figures(promote, add_run, sto
     for number, test, validation in [(1, 0.25, 0.2), (2, 0.15, 0.1)]:
         version = client.get_model_version("mood", number)
         for fact in (
-            f"| MAE | {test:.4f} | {validation:.4f} |",
+            f"- MAE: test {test:.4f}, validation {validation:.4f}",
             "moods",
             "Scores run from",
             f"serve models:/mood/{number}",

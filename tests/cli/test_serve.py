@@ -139,6 +139,29 @@ def test_an_alias_is_followed_and_a_version_that_does_not_load_is_not(store, run
         wait_until(lambda: serving() == "models:/mood/2")
 
 
+@pytest.mark.ci
+def test_it_answers_while_the_store_is_down_and_follows_once_it_is_back(
+    tracking_uri, store, run_cmsm, monkeypatch, wait_until
+):
+    for sign in (1, -1):
+        with open_run(store, "train", "one") as run:
+            log_model(store.client, run.id, trained(sign))
+        run_cmsm("promote", "--name", "mood", "--run", run.id)
+    monkeypatch.setenv("MLFLOW_SERVER_ENABLE_JOB_EXECUTION", "false")
+    with running("mlflow", "server", "--workers", "1", "--backend-store-uri", tracking_uri) as tracking:
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{tracking.port}")
+        with running("cmsm", "serve", CHAMPION) as server:
+            processes = tracking.process.children(recursive=True)
+            for process in processes:
+                process.suspend()
+            store.client.set_registered_model_alias("mood", "champion", "1")
+            time.sleep(2 * POLL_SECONDS)
+            assert post(server, json={"inputs": TEXTS}).json()["model"] == "models:/mood/2"
+            for process in processes:
+                process.resume()
+            wait_until(lambda: post(server, json={"inputs": TEXTS}).json()["model"] == "models:/mood/1")
+
+
 @pytest.mark.parametrize(
     "command",
     [("cmsm", "serve", CHAMPION), served_by_mlflow(CHAMPION)],

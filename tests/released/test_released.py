@@ -63,7 +63,9 @@ def test_a_model_file_still_knows_its_rows(released, run_cmsm):
 
 
 def test_a_model_file_can_be_explained_and_continued(released, run_cmsm):
-    assert cmsm.load("model.cmsm").explain("not bad")[-1].score == pytest.approx(released["scores"]["model.cmsm"][0])
+    assert cmsm.load("model.cmsm").explain("not bad")[-1].prefix_score == pytest.approx(
+        released["scores"]["model.cmsm"][0]
+    )
     continued = run_cmsm("train", "--folds", 3, "--max-iter", 2, "--continue-from", "model.cmsm", "--json")
     assert continued["test_mae"] < 1.1 * released["train"]["test_mae"]
 
