@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +28,8 @@ _LABELLED_LINES = (
 )
 
 
-def lines_of(block: bytes, ends: np.ndarray | None = None) -> pa.Array:
-    return pc.ascii_rtrim(pieces(block, line_ends(block) if ends is None else ends), "\r\n")
+def lines_of(block: bytes) -> pa.Array:
+    return pc.ascii_rtrim(pieces(block, line_ends(block)), "\r\n")
 
 
 def read_lines(blocks: Iterator[bytes]) -> Source:
@@ -82,7 +83,7 @@ def has_tab_columns(block: bytes) -> bool:
 
 
 def _sample(block: bytes) -> bytes:
-    return block[: line_ends(block)[: 5 * SAMPLE_ROWS].max(initial=0)]
+    return block[: line_ends(block)[: 2 * SAMPLE_ROWS].max(initial=0)]
 
 
 def _sample_rows(sample: bytes, delimiter: str) -> tuple[list[list[str]], np.ndarray]:
@@ -126,6 +127,16 @@ def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> st
 
 
 def _chunks(name: str, blocks: Iterator[bytes], delimiter: str, width: int, line: int) -> Iterator[Chunk]:
+    """Arrow parses one block on another thread while this one finds the rows of the next."""
+    with ThreadPoolExecutor(1) as thread:
+        found = _whole_rows(name, blocks, delimiter, width, line)
+        parsing = (thread.submit(_chunk, name, rows, lines, delimiter, width) for rows, lines in found)
+        yield from (future.result() for future, _ in pairwise(chain(parsing, [None])) if future)
+
+
+def _whole_rows(
+    name: str, blocks: Iterator[bytes], delimiter: str, width: int, line: int
+) -> Iterator[tuple[Rows, range | np.ndarray]]:
     rest, strict = b"", delimiter not in ("\t", ONE_COLUMN)
     for block in chain(blocks, [None]):
         try:
@@ -134,7 +145,7 @@ def _chunks(name: str, blocks: Iterator[bytes], delimiter: str, width: int, line
             raise CmsmError(f"{name}, line {line + error.args[0]}: {error.args[1]}.") from None
         if len(rows.ends):
             lines = range(line, line + len(rows.ends)) if len(rows.ends) == rows.lines[-1] else line + rows.lines[:-1]
-            yield _chunk(name, rows, lines, delimiter, width)
+            yield rows, lines
         line, rest = line + int(rows.lines[-1]), rows.rest
         if rest and (block is None or is_too_long(rest)):
             fault = f'a " opens a cell, and none closes it within {MAX_TEXT_LENGTH:,} characters'
@@ -144,9 +155,8 @@ def _chunks(name: str, blocks: Iterator[bytes], delimiter: str, width: int, line
 def _chunk(name: str, rows: Rows, lines: range | np.ndarray, delimiter: str, width: int) -> Chunk:
     """Short rows are filled up. A long one is refused, since its cells would land in the wrong columns."""
     with suppress(pa.ArrowInvalid):
-        columns, written = _parse(rows.data, delimiter, width), lines_of(rows.data, rows.ends)
-        is_plain = delimiter in ",;|" and to_numpy(pc.binary_length(written)).all()
-        return Chunk(columns, lines, written if is_plain else None)
+        is_plain = delimiter in ",;|" and np.diff(rows.ends, prepend=0).min() > len("\r\n")  # no blank line
+        return Chunk(_parse(rows.data, delimiter, width), lines, pieces(rows.data, rows.ends) if is_plain else None)
     widths = rows.widths(delimiter)
     for number in np.flatnonzero(widths > width):
         extra = rows.row(number).rsplit(delimiter.encode(), widths[number] - width)[1:]

@@ -42,12 +42,12 @@ def find_rows(block: bytes, delimiter: str, width: int, final: bool, strict: boo
     """A quote that begins a cell but does not end it is text, or with `strict` an error."""
     data, quotes, breaks = np.frombuffer(block, np.uint8), _places(block, '"'), line_ends(block)
     # A block ends with a line break, so that is also what stands before a quote at its start.
-    before, edges = data[quotes - 1], list(f"{delimiter}\r\n".encode())
-    if not np.isin(before, edges).any() and f'{delimiter} "'.encode() not in block and not block.startswith(b' "'):
+    before, is_edge = data[quotes - 1], np.isin(np.arange(256), list(f"{delimiter}\r\n".encode()))
+    beside = np.append(before[::2], data[quotes[1::2] + 1])
+    if not is_edge[before].any() and not (is_edge[data[quotes[before == ord(" ")] - 2]].any() and delimiter != "\t"):
         quotes = quotes[:0]
     elif not (
-        np.isin(np.append(before[::2], data[quotes[1::2] + 1]), [*edges, ord('"')]).all()
-        and (strict or not (np.searchsorted(quotes, breaks) % 2).any())
+        (is_edge[beside] | (beside == ord('"'))).all() and (strict or not (np.searchsorted(quotes, breaks) % 2).any())
     ):
         block = _requoted(block, delimiter, width, final, strict)
         quotes, breaks = _places(block, '"'), line_ends(block)

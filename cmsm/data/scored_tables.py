@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmsm.config import DataSettings
 from cmsm.console import say
+from cmsm.data.chunks import bytes_of, to_numpy
 from cmsm.data.columns import find_score_column, find_text_column, has_scl_opp_columns
 from cmsm.data.dataset import Dataset
 from cmsm.data.labels import check_labels, decode_labels, label_key, refuse_cells
@@ -40,7 +42,7 @@ def read_texts(path: AnyPath, encoding: str = "utf-8", text_column: str | None =
         if table.width > 1:
             say(f"{table.name}: texts from column {table.label(column)}.")
         with reading(table.name):
-            return list(filter(None, _texts(table, column)))
+            return list(filter(None, _texts(table, column).to_pylist()))
 
 
 def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Dataset:
@@ -50,10 +52,11 @@ def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Data
     extra = {name: table.column(chosen, f"--{name}-column") for name, chosen in options.items() if chosen is not None}
     text_at, score_at = _choose_columns(table, settings, role, list(extra.values()))
     texts = _texts(table, text_at)
-    if not any(texts):
+    kept = to_numpy(pc.binary_length(texts)) > 0
+    if not kept.any():
         raise CmsmError(f"{table.name} has no rows with a text and a score.")
     scores, names = _labels(table, score_at, settings.labels, role)
-    dataset = Dataset(Path(table.name).name or table.name, texts, scores, names=names)
+    dataset = Dataset(Path(table.name).name or table.name, texts.to_pylist(), scores, names=names)
     dataset.pos = table.cells(2).to_pylist() if has_scl_opp_columns(table) else None
     if "weight" in extra:
         dataset.weights = _weights(table, extra["weight"])
@@ -61,7 +64,6 @@ def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Data
         dataset.owners = _owners(table, extra["group"])
     if "time" in extra:
         dataset.times = decode_times(*distinct(table.cells(extra["time"])), table.place(extra["time"]))
-    kept = np.ones(len(texts), bool) if all(texts) else np.array(list(map(bool, texts)))
     if not kept.all():
         first = table.place(text_at)(int(kept.argmin())).removeprefix(f"{table.name}, ").partition(":")[0]
         say(f"{table.name}: leaving out {(~kept).sum():,} row(s) with no text, the first on {first}.")
@@ -101,11 +103,11 @@ def _choose_columns(table: Table, settings: DataSettings, role: str, taken: list
     return text_at, score_at
 
 
-def _texts(table: Table, column: int) -> list[str]:
-    texts = table.cells(column).to_pylist()
-    if table.format in ("csv", "tsv"):  # so that the digest is the same whichever system saved the file
-        return [text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text for text in texts]
-    return texts
+def _texts(table: Table, column: int) -> pa.ChunkedArray:
+    cells = table.cells(column)
+    if table.format in ("csv", "tsv") and any((bytes_of(part)[0] == ord("\r")).any() for part in cells.chunks):
+        return pc.replace_substring_regex(cells, "\r\n?", "\n")  # the same digest, whichever system saved the file
+    return cells
 
 
 def _labels(table: Table, column: int, order: Sequence[str], role: str) -> tuple[np.ndarray, tuple[Any, ...] | None]:

@@ -91,7 +91,7 @@ def render_delimited(output: Output, chunk: Chunk, added: list[pa.Array]) -> np.
 
     is_as_written = chunk.written is not None and output.source_format == "csv" and output.delimiter != "\t"
     if is_as_written and (output.verbatim or all(_guarded(cells) is cells for cells in chunk.columns)):
-        own = [chunk.written]
+        own = [pc.ascii_rtrim(chunk.written, "\r\n")]
     else:
         own = list(map(spell, chunk.columns))
     *cells, last = *own, *(_spelt(column, spell, output.decimal_mark) for column in added)
