@@ -41,7 +41,7 @@ def score(
 ) -> None:
     """Score texts, and show their classes and how many of their words the model knows.
 
-    MODEL is a file, runs:/ID or models:/NAME@ALIAS. A table comes back with all its rows and columns.
+    MODEL is english, a file, runs:/ID or models:/NAME@ALIAS. A table comes back with all its rows and columns.
     """
     if texts and path is not None:
         raise click.UsageError("Give texts or --input, not both.")

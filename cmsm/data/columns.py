@@ -51,7 +51,8 @@ def find_text_column(table: Table, chosen: str | None = None, besides: Collectio
     found = [at for at in found if not mostly(_CODE.fullmatch, cells[at])] or found
     words = {at: _mean_words(cells[at]) for at in found}
     short = [at for at in found if words[at] <= 2.5 and 2 * words[at] <= max(words.values())]
-    found = [at for at in found if not (at in short and _repeats(cells[at]))]
+    if not all(_repeats(cells[at]) for at in found if at not in short):
+        found = [at for at in found if not (at in short and _repeats(cells[at]))]
     familiar = [at for at in found if at in named] or [at for at in found if _name_words(table, at) & {*TEXT_NAMES}]
     if familiar and not set(familiar) <= set(short):
         found = [at for at in familiar if at not in short]

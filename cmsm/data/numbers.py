@@ -39,6 +39,6 @@ def quantity_in(cell: str) -> tuple[float, str]:
         return number_in(cell.replace(grouped["mark"], "")), ""
     if set(cell) <= set("★☆⭐\ufe0f") and cell:
         return cell.count("★") + cell.count("⭐"), ""
-    if not (match := _QUANTITY.fullmatch(cell)):
+    if len(cell) > 100 or not (match := _QUANTITY.fullmatch(cell)):
         return number_in(cell), ""
     return number_in(match["number"]), match["percent"] or (f"/{number_in(match['top'])}" if match["top"] else "")

@@ -44,7 +44,7 @@ class Table:
 
     @cached_property
     def sample(self) -> list[list[str]]:
-        """Some cells of each column: the first, then others from all over what has been read. It uses up no rows."""
+        """How some cells of each column begin: the first, then others from all that is read. It uses up no rows."""
         seen = list(self._chunks) if self.whole else []
         while not self.whole and len(seen) < 3 and (chunk := next(iter(self._chunks), None)) is not None:
             seen.append(chunk)
@@ -56,7 +56,7 @@ class Table:
         rows = [np.arange(0, len(chunk), len(chunk) * len(filled) // SAMPLE_ROWS + 1) for chunk in filled]
         rows[:1] = [np.union1d(first, np.arange(min(len(filled[0]), SAMPLE_ROWS // 4))) for first in rows[:1]]
         taken = list(map(Chunk.take, filled, rows))
-        return [[cell for chunk in taken for cell in chunk.columns[at].to_pylist()] for at in range(self.width)]
+        return [[cell[:1000] for chunk in taken for cell in chunk.columns[at].to_pylist()] for at in range(self.width)]
 
     def cells(self, column: int) -> pa.ChunkedArray:
         """A whole table's column as text, without white space around the cells."""
@@ -182,9 +182,3 @@ def open_table(
             else:
                 source = delimited.read_delimited(name, blocks, format or ("tsv" if lines else "csv"), names)
         yield Table(name, source, whole)
-
-
-def read_texts(path: AnyPath) -> list[str]:
-    from cmsm.data import scored_tables
-
-    return scored_tables.read_texts(path)

@@ -7,15 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import chain
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cmsm.data.chunks import Chunk, bytes_of, cell_text, literal, strings, to_arrow, to_numpy
+from cmsm.data.chunks import Chunk, bytes_of, cell_text, literal, strings
+from cmsm.data.spelling import guarded, joined, quoted, spelt, spelt_shares
 from cmsm.data.typed_formats import MAX_SHEET_ROWS, records_of
-from cmsm.display.spreadsheets import FORMULA_STARTS, SIGNED_NUMBER
 from cmsm.errors import CmsmError
 
 MAX_SHEET_CELL, MAX_SHEET_DIGITS = 32_767, 15
@@ -36,66 +37,32 @@ class Output:
     with_header: bool = True
     verbatim: bool = False
 
+    @property
+    def shares_from(self) -> int:
+        """The place among the added columns of the first probability. They come last."""
+        return sum("probability_" not in name for name in self.added)
+
 
 class Writer(NamedTuple):
     render: Callable[[Output, Chunk, list[pa.Array]], Any]
     write: Callable[[IO[bytes], Output, Iterator[Any]], None]
 
 
-def _joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
-    return pc.binary_join_element_wise(*(literal(p) if isinstance(p, str) else p for p in parts), literal(between))
-
-
-def _spelt(added: pa.Array, spell: Callable[[pa.Array], pa.Array], decimal_mark: str = ".") -> pa.Array:
-    """An added column as text. Numbers get six decimals, or three digits if they are smaller than that shows."""
-    if pa.types.is_dictionary(added.type):
-        return _spelt(added.dictionary, spell, decimal_mark).take(added.indices)
-    if not pa.types.is_floating(added.type):
-        return added.cast(pa.string()) if pa.types.is_integer(added.type) else spell(added)
-    numbers = to_numpy(added)
-    rounded = np.where(np.abs(numbers) < 1e9, numbers.round(6), numbers) + 0.0
-    for row in np.flatnonzero((np.abs(numbers) < 1e-4) & (numbers != 0)):
-        rounded[row] = float(f"{numbers[row]:.3g}")
-    texts = to_arrow(rounded).cast(pa.string())
-    return texts if decimal_mark == "." else pc.replace_substring(texts, ".", decimal_mark)
-
-
-def _guarded(cells: pa.Array) -> pa.Array:
-    """`spreadsheet_text` for a column. It is the same object if no cell could start a formula."""
-    data, starts = bytes_of(cells)
-    if not np.isin(data[starts[:-1][np.diff(starts) > 0]], list("".join(FORMULA_STARTS).encode())).any():
-        return cells
-    begins = pc.is_in(pc.utf8_slice_codeunits(cells, 0, 1), strings(FORMULA_STARTS))
-    risky = pc.and_not(begins, pc.match_substring_regex(cells, f"^(?:{SIGNED_NUMBER.pattern})$"))
-    return pc.if_else(risky, _joined("'", cells), cells) if risky.true_count else cells
-
-
-def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
-    """Only where they must be: Arrow's writer quotes every text, and lines would not come out as they went in."""
-    data, starts = bytes_of(cells)
-    special = (data == ord(delimiter)) | (data == ord("\n")) | (data == ord("\r"))
-    quotes = data == ord('"')
-    at_starts = starts[:-1][np.diff(starts) > 0]
-    special[at_starts if delimiter == "\t" else ...] |= quotes[at_starts if delimiter == "\t" else ...]
-    if not len(places := np.flatnonzero(special)):
-        return cells
-    needed = to_arrow(np.diff(np.searchsorted(places, starts)) > 0)
-    doubled = pc.replace_substring(cells, '"', '""') if quotes.any() else cells
-    return pc.if_else(needed, _joined('"', doubled, '"'), cells)
-
-
 def render_delimited(output: Output, chunk: Chunk, added: list[pa.Array]) -> np.ndarray:
     def spell(cells: pa.Array) -> pa.Array:
         cells = Chunk([cells], ()).text(0)
-        return _quoted(cells if output.verbatim else _guarded(cells), output.delimiter)
+        return quoted(cells if output.verbatim else guarded(cells), output.delimiter)
 
     is_as_written = chunk.written is not None and output.source_format == "csv" and output.delimiter != "\t"
-    if is_as_written and (output.verbatim or all(_guarded(cells) is cells for cells in chunk.columns)):
+    if is_as_written and (output.verbatim or all(guarded(cells) is cells for cells in chunk.columns)):
         own = [pc.ascii_rtrim(chunk.written, "\r\n")]
     else:
         own = list(map(spell, chunk.columns))
-    *cells, last = *own, *(_spelt(column, spell, output.decimal_mark) for column in added)
-    return bytes_of(_joined(*cells, _joined(last, "\n"), between=output.delimiter))[0]
+    numbers = (spelt(column, spell, output.decimal_mark) for column in added[: output.shares_from])
+    shares = added[output.shares_from :]
+    end = spelt_shares(shares, [output.delimiter] * len(shares), "\n", output.decimal_mark)
+    *cells, last = *own, *numbers
+    return bytes_of(joined(*cells, joined(last, end), between=output.delimiter))[0]
 
 
 def write_delimited(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
@@ -128,24 +95,23 @@ def _as_json(values: list[Any]) -> pa.Array:
 
 
 def render_json(output: Output, chunk: Chunk, added: list[pa.Array], end: str = "}\n") -> np.ndarray:
-    def fields(names: list[str], columns: list[pa.Array]) -> list[pa.Array | str]:
-        keys = (f", {key}: " for key in _as_json(names).to_pylist())
-        return [part for pair in zip(keys, columns, strict=True) for part in pair]
+    def keys(names: list[str]) -> list[str]:
+        return [f", {key}: " for key in _as_json(names).to_pylist()]
 
     if chunk.written is None or output.source_format != "jsonl":
-        heads = pc.binary_replace_slice(
-            _joined(*fields(output.names, list(map(_as_json, _values(output, chunk))))), 0, 2, "{"
-        )
+        fields = chain(*zip(keys(output.names), map(_as_json, _values(output, chunk)), strict=True))
+        heads = pc.binary_replace_slice(joined(*fields), 0, len(", "), "{")
     else:
         objects = pc.ascii_trim_whitespace(chunk.written)
+        # Python's json also reads blank lines, bare strings, NaN and Infinity.
         if pc.match_substring_regex(objects, r'^$|^"|[:,\[]\s*-?(NaN|Infinity)').true_count:
             objects = _as_json(records_of("", objects, 1))
         heads = pc.ascii_rtrim_whitespace(pc.binary_slice(objects.view(pa.binary()), 0, -1).view(pa.string()))
-    first, *others = fields(
-        output.added, [_spelt(column, lambda cells: _as_json(cells.to_pylist())) for column in added]
-    )
-    comma = pc.if_else(pc.equal(heads, literal("{")), literal(first[2:]), literal(first))
-    return bytes_of(_joined(heads, comma, *others, end))[0]
+    names, count = keys(output.added), output.shares_from
+    numbers = (spelt(column, lambda cells: _as_json(cells.to_pylist())) for column in added[:count])
+    first = pc.if_else(pc.equal(heads, literal("{")), literal(names[0].removeprefix(", ")), literal(names[0]))
+    fields = chain(*zip([first, *names[1:count]], numbers, strict=True))
+    return bytes_of(joined(heads, *fields, spelt_shares(added[count:], names[count:], end)))[0]
 
 
 def write_json_lines(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
