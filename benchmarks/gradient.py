@@ -42,11 +42,8 @@ def iteration(data: str, m: int) -> list[str]:
     random = np.random.default_rng(0)
     start = draw_matrices(len(vocabulary), m, settings, random)
     peers = {name: peer(start, groups, RATE, PENALTY) for name, peer in PEERS.items()}
-    phrases, labels, everything = (
-        Phrases.of(rows.tokens.take(kept), vocabulary),
-        rows.scores[kept],
-        np.arange(len(kept)),
-    )
+    phrases, labels = Phrases.of(rows.tokens.take(kept), vocabulary), rows.scores[kept]
+    everything = np.arange(len(kept))
     ours = Descent(start.copy(), settings, random)
     ours.begin(StageRows(phrases, labels, np.ones(len(kept)), everything, phrases.take(everything[:0]), False))
     for _ in range(3):

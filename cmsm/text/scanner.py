@@ -9,25 +9,23 @@ import numpy as np
 
 from cmsm.jit import helper, kernel
 from cmsm.text import normalising
-from cmsm.text.addresses import ADDRESS_KEYS, JOINS_NAMES, read_address
+from cmsm.text.addresses import JOINS_NAMES, read_address
 from cmsm.text.batches import Batch
 from cmsm.text.bytewise import WINDOW, Bytes, Integers, byte_at, put_chunk, trailing_zeros
-from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION, SEED, SENTENCE_END, WORD, mix, probe
+from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION, SEED, SENTENCE_END, WORD, mix
 from cmsm.text.letters import LETTER
 from cmsm.text.symbols import KEPT, read_symbol, skip_gap
 from cmsm.text.words import NOT, ORDINARY, TITLE, copy_plain_letters, finish_word, is_initial, plain_letters, role_of
 
-__all__ = ["ADDRESS_KEYS", "HASHTAG", "KIND_BITS", "PUNCTUATION", "SENTENCE_END", "WORD", "Bytes", "Integers", "probe"]
-
 TOKENISER_VERSION = 2
-PLAIN_SECONDS_PER_BYTE = 3e-6
+_PLAIN_SECONDS_PER_BYTE = 3e-6
 
 _SPACE, _HASH, _DOT, _COLON, _LESS = b" #.:<"
 _LONG_WORD = 16
 
 
 @helper
-def scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
+def _write_tokens(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
     """Write each token's key and spelling, and the token count at each text's end. Returns the count.
 
     `text` is a packed batch. `keys` and `spelling_ends` need a place for each of its bytes, `spelling` two, and
@@ -102,7 +100,7 @@ def _scan(text: bytes, texts: int) -> tuple[Integers, Bytes, Integers, Integers]
     keys, bounds = np.empty(len(text), np.int64), np.empty(len(text), np.int64)
     spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(texts, np.int64)
     bounds[0] = 0
-    count = scan(text, keys, spelling, bounds[1:], text_ends)
+    count = _write_tokens(text, keys, spelling, bounds[1:], text_ends)
     return keys[:count], spelling[: bounds[count]], bounds, text_ends
 
 
@@ -117,7 +115,7 @@ class Scanned(NamedTuple):
 
 def scan_batch(batch: Batch) -> Scanned:
     text = batch.pack()
-    return Scanned._make(_scan.sized(len(text) * PLAIN_SECONDS_PER_BYTE)(text, batch.size))
+    return Scanned._make(_scan.sized(len(text) * _PLAIN_SECONDS_PER_BYTE)(text, batch.size))
 
 
 def warm_up() -> None:

@@ -9,8 +9,9 @@ from cmsm.config.losses import LOSSES
 from cmsm.jit import map_on_threads
 from cmsm.model.phrases import Phrases
 from cmsm.model.simd.lanes import Floats, size_of
-from cmsm.text.scanner import Integers
-from cmsm.training.descent.gradient import Gradient, descend_text_by_text
+from cmsm.text.bytewise import Integers
+from cmsm.training.descent.gradient import Gradient
+from cmsm.training.descent.kernels import descend_text_by_text
 from cmsm.training.slopes import slope_table, slopes_at
 
 _ENTRIES_PER_TASK = 1 << 20
@@ -91,22 +92,13 @@ class Descent:
             self._gain = 1.0
         if self._settings.optimiser == "batch":
             errors = rows.weights * slopes_at(self._slopes, self._scores - rows.targets)
-            self._gradient.add_to(self.matrices, errors * (-rate / self._gain))
+            self._scores = self._gradient.step(self.matrices, errors * (-rate / self._gain), self._gain)
         else:
             order = self._random.permutation(len(rows.targets))
             shuffled, size = rows.phrases.take(order), size_of(self.matrices.shape[1])
-            flat, targets = self.matrices.reshape(-1), rows.targets[order]
-            descend_text_by_text(
-                flat,
-                size,
-                self._gain,
-                shuffled.stream,
-                shuffled.starts,
-                targets,
-                rate * rows.weights[order],
-                self._slopes,
-            )
-        self._scores = self._gradient.scores(self.matrices, self._gain)
+            texts = shuffled.stream, shuffled.starts, rows.targets[order], rate * rows.weights[order]
+            descend_text_by_text(self.matrices.reshape(-1), size, self._gain, *texts, self._slopes)
+            self._scores = self._gradient.scores(self.matrices, self._gain)
 
     def products(self) -> tuple[Floats, Floats]:
         return self._scores[self._rows.watched], self._validation.scores(self.matrices, self._gain, False)

@@ -5,14 +5,16 @@ from functools import reduce
 import numpy as np
 import pytest
 
+from cmsm import jit
 from cmsm.config import DataSettings, Settings
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
 from cmsm.model.phrases import Phrases
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.tokens import tokenise
+from cmsm.training.descent import gradient as gradient_module
 from cmsm.training.descent.gradient import Gradient
-from cmsm.training.descent.learner import draw_matrices
+from cmsm.training.descent.learner import Descent, StageRows, draw_matrices
 from cmsm.training.fit import fit
 
 TEXTS = ["good", "not good", "very very good", "good good good good", "not very bad not", "", "bad"]
@@ -68,6 +70,43 @@ def test_gradients_equal_finite_differences(m):
     for nudge, slope in zip(np.eye(matrices.size).reshape(-1, *matrices.shape), gradient.flat, strict=True):
         change = kernels.scores(matrices + 1e-6 * nudge) - kernels.scores(matrices - 1e-6 * nudge)
         assert coefficients @ change / 2e-6 == pytest.approx(slope, abs=1e-6)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_fused_step_equals_adding_and_then_scoring(threads, monkeypatch):
+    monkeypatch.setattr(gradient_module, "_ENTRIES_IN_CACHE", 0)
+    monkeypatch.setattr(gradient_module, "_PRODUCTS_WORTH_A_THREAD", 0)
+    monkeypatch.setattr(jit, "_thread_limit", threads)
+    random = np.random.default_rng(0)
+    short = [" ".join(f"w{word}" for word in random.integers(12, size=random.integers(4))) for _ in range(200)]
+    texts = [*short, "w0 w1 w2 w3", "w4. w5 w6 w7"]
+    (fused, _, matrices, coefficients), (apart, _, expected, _) = problem(texts, 3), problem(texts, 3)
+    assert sum(len(terms) for terms, *_ in fused._fused) > 10
+    fused.scores(matrices, 0.9)
+    apart.scores(expected, 0.9)
+    for _ in range(3):
+        apart.add_to(expected, coefficients / 100)
+        np.testing.assert_array_equal(fused.step(matrices, coefficients / 100, 0.9), apart.scores(expected, 0.9))
+        np.testing.assert_array_equal(matrices, expected)
+
+
+@pytest.mark.parametrize("optimiser", ["batch", "online"])
+def test_a_rows_weight_scales_its_step(optimiser):
+    tokens = tokenise(["a b c", "d e f"])
+    vocabulary = Vocabulary.of(tokens)
+    phrases, none = Phrases.of(tokens, vocabulary), np.arange(0)
+    settings = Settings.for_method(method="gradual", m=3, optimiser=optimiser, penalty=0)
+    start = draw_matrices(6, 3, settings, np.random.default_rng(0))
+
+    def change(weights):
+        learner = Descent(start.copy(), settings, np.random.default_rng(0))
+        learner.begin(StageRows(phrases, np.ones(2), np.array(weights), none, phrases.take(none), False))
+        learner.step()
+        return learner.matrices - start
+
+    factors = np.where(np.isin(vocabulary.words, list("abc")), 3, 0)[:, None, None]
+    assert np.abs(change([1.0, 1.0])).max(axis=(1, 2)).min() > 1e-4
+    np.testing.assert_allclose(change([3.0, 0.0]), factors * change([1.0, 1.0]), atol=1e-6)
 
 
 def plain_stage(matrices, phrases, labels, validation, changing, settings):
