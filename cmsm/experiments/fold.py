@@ -65,9 +65,8 @@ def run_fold(
     if rival := rival_named(settings.method):
         result, predictor = _fit_rival(rival, settings, training, validation, also, probes)
     else:
+        resources = resources_of(settings, Inputs(dataset, tuple(also)), files)
         held_out = np.setdiff1d(dataset.tokens.keys(), training.tokens.keys())
-        others = (other.take(~np.isin(other.tokens.keys(), held_out)) for other in also)
-        resources = resources_of(settings, Inputs(dataset, tuple(filter(len, others))), files)
         if names_a_file(settings.continue_from) and resources.earlier:
             validation = validation.take(~resources.earlier.seen(validation.tokens.keys())[0])
         fitted = fit(settings, training, validation if len(validation) else None, resources, on_iteration, held_out)

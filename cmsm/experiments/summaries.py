@@ -59,8 +59,8 @@ def _with_one_type_a_column(frame: pd.DataFrame) -> pd.DataFrame:
 
 def fold_preview(folds: pd.DataFrame) -> pd.DataFrame:
     """The columns of the table of folds that one reads first."""
-    first = [*_PLACE, "status", "test_mae", "test_pearson", "test_f1", "test_auc", "test_constant_mae", "test_rows"]
-    last = ["iterations", "fit_seconds", "outside_resources", "diverged", "error"]
+    first = ["fold", "test_f1", "test_mae", "test_pearson", "test_auc", "test_constant_mae", "test_rows"]
+    last = ["repeat", "status", "iterations", "fit_seconds", "outside_resources", "diverged", "error"]
     shown = folds.filter([*first, *(name for name in folds if re.match("validation_(?!digest)", name)), *last])
     return shown.replace("", None).dropna(axis=1, how="all").round(4)
 

@@ -16,7 +16,7 @@ from cmsm.experiments.cv import CrossValidation
 from cmsm.experiments.describing import command_line, distinct_name, setting_words
 from cmsm.experiments.findings import choice_text, page_tag, scores_text
 from cmsm.experiments.inputs import digest_of, named_files
-from cmsm.experiments.metrics import CRITERIA, F1, Criterion, criterion_of_runs
+from cmsm.experiments.metrics import CRITERIA, F1, MAE, Criterion, criterion_of_runs
 from cmsm.experiments.plans import Plan, read_experiment
 from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, set_mark
 from cmsm.experiments.running import earlier_run, prepare, run_all
@@ -66,11 +66,7 @@ def run_sweep(store: Store, name_or_path: str, overrides: Mapping[str, Any] | No
         for each in distinct:  # a cell that won a smaller sweep loses its mark
             set_mark(store, each.row, "best" if each in winners else "diverged" if each.row["folds_diverged"] else "")
         table = _table(pairs, winners)
-        with run.artifacts() as folder:
-            write_text(to_csv(table), folder / "summary.csv")
-            for_classes = {criterion for criterion, _ in rankings} == {F1}
-            if figure := sweep_plot(table, "test_f1" if for_classes else "test_mae"):
-                save_figure(figure, folder / "summary.png")
+        _write_summary(run, table, rankings[0][0] if len({each for each, _ in rankings}) == 1 else MAE)
         if winners and not failed:  # a retry may bring another winner, and parameters cannot change
             _log_winner(run, winners[0])
         findings = [_finding(*ranking) for ranking in rankings]
@@ -127,3 +123,13 @@ def _table(pairs: Sequence[tuple[Plan, CrossValidation]], winners: Sequence[Cros
         for plan, each in pairs
     ]
     return pd.DataFrame(rows).astype({"m": "Int64"})
+
+
+def _write_summary(run: Run, table: pd.DataFrame, criterion: Criterion) -> None:
+    """The UI previews four columns, so the scores come first."""
+    score = "test_f1" if criterion is F1 else "test_mae"
+    columns = dict.fromkeys(["label", score, criterion.key, "best", *table.columns[1:], "grid"])
+    with run.artifacts() as folder:
+        write_text(to_csv(table[list(columns)].round(6)), folder / "summary.csv")
+        if figure := sweep_plot(table, score):
+            save_figure(figure, folder / "summary.png")

@@ -12,6 +12,7 @@ from cmsm.experiments.fold import unseen_rows
 from cmsm.experiments.inputs import Inputs, code_digest, digest_of, load_files, load_inputs, resources_of
 from cmsm.experiments.jobs import Job
 from cmsm.experiments.metrics import Criterion, criterion_for
+from cmsm.training.continuing import verdict_on
 from cmsm.training.resources import Resources
 from cmsm.workers import Parcel
 
@@ -54,6 +55,8 @@ def divide(data: DataSettings, settings: Settings, all_folds: bool) -> SearchDat
         raise CmsmError(f"A search on {remaining.name}'s own split needs train, dev and test rows. Try --split rows.")
     # Trials may differ in whether they start from an earlier model, and must still be judged on the same rows.
     earlier = resources_of(replace(settings, teacher=None), inputs, files).earlier
+    if earlier and settings.continue_from == "auto" and verdict_on(earlier, remaining)[0] is False:
+        earlier = None
     planned: list[Fold] = []
     folds: list[Fold] = []
     for number in range(fold_count(remaining, data)):

@@ -109,8 +109,9 @@ def _row(trial: FrozenTrial, best: FrozenTrial, measure: str) -> dict[str, Any]:
     if record["outcome"] in ("complete", "pruned"):
         # Folds differ in difficulty, so a pruned trial is placed by its gap to the best on the folds that it ran.
         value = statistics.fmean(bests) + statistics.fmean(values) - statistics.fmean(bests[: len(values)])
-    row = {"number": trial.number, "outcome": record["outcome"], "best": trial.number == best.number}
-    return {**row, "folds_run": len(values), measure: value, **trial.params, "message": record["message"]}
+    row = {"number": trial.number, measure: round(value, 6), "outcome": record["outcome"]}
+    row |= {"best": trial.number == best.number, "folds_run": len(values)}
+    return {**row, **trial.params, "message": record["message"]}
 
 
 def _importance(trials: list[FrozenTrial], space: Space) -> dict[str, float]:

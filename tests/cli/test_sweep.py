@@ -47,7 +47,7 @@ def test_a_sweep_states_marks_and_plots_its_winner(run_cmsm, store):
 
 
 def test_a_stopped_sweep_gives_the_command_that_resumes_it(run_cmsm, store, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     Path("my grid.yaml").write_text("m: [2, 3]")

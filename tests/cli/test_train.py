@@ -68,9 +68,9 @@ def test_arguments_as_mlflow_run_passes_them(run_cmsm, tracking_uri, tmp_path):
     rows = [f"{'=' * (n % 2)}w{n % 7} v{n % 11},{n % 5 + 1}" for n in range(77)]
     (caller / "stars.csv").write_text("\n".join(["text,score", *rows]))
     (caller / "tuned.yaml").write_text("m: 3\nmax-iter: 1\nseed: 5")
-    given = "--file stars.csv --config tuned.yaml --m 2 --rescale False --word_scores true --final_fit false --json"
+    given = "--file stars.csv --config tuned.yaml --m 2 --stems False --word_scores true --final_fit false --json"
     printed = run_cmsm("--folder", caller, "train", *given.split(), "true")
-    used = {"m": 2, "seed": 5, "rescale": False, "word_scores": True, "final_fit": False}
+    used = {"m": 2, "seed": 5, "stems": False, "word_scores": True, "final_fit": False}
     assert used.items() <= printed["settings"].items()
     assert {"test_mae_rounded", "test_accuracy"} <= set(printed)
     assert ",=" not in next(tmp_path.rglob("predictions.csv")).read_text()
@@ -94,7 +94,12 @@ def test_the_model_file_is_written_even_if_the_store_then_fails(run_cmsm, tracki
 
 def test_a_run_that_learns_nothing_says_so(run_cmsm, tracking_uri):
     Path("few.csv").write_text("text,score\ngood,1\nbad,-1\nfine,0.5")
-    assert "the start was kept" in run_cmsm(*QUICK, "--data", "few.csv", "--folds", 3).stderr
+    assert "the start was kept" in run_cmsm(*QUICK, "--data", "few.csv", "--folds", 3, "--method", "gradual").stderr
+
+
+def test_a_fits_notes_are_printed_and_tagged(run_cmsm, store):
+    message = run_cmsm(*QUICK, "--method", "random-init", "--learning-rate", 1e-9).stderr
+    assert f"Warning: {find_rows(store)[0]['no_better_than_constant']}" in message
 
 
 def test_a_rival_is_a_run_without_a_model(run_cmsm, store):

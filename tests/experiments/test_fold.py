@@ -8,7 +8,6 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import make_fold
-from cmsm.experiments import inputs
 from cmsm.experiments.fold import run_fold
 from cmsm.training.fit import refit
 
@@ -112,9 +111,7 @@ def test_rows_that_an_earlier_model_saw_do_not_count(dataset, fold):
 def test_rows_that_the_ready_model_saw_do_not_test_but_the_run_stays_comparable(dataset, fold, monkeypatch):
     other = make_fold(dataset, DataSettings(split="rows", split_seed=1, folds=3))
     ready, plain = (run_fold(quick(), dataset, each) for each in (other, fold))
-    ready, load = ready.model, inputs.load_resources
-    monkeypatch.setattr(inputs, "load_resources", lambda *arguments: replace(load(*arguments), earlier=ready))
-    monkeypatch.setattr("cmsm.resources.load", lambda source: ready)
+    monkeypatch.setattr("cmsm.resources._ready_model", lambda: ready.model)
     result = run_fold(quick(continue_from="english"), dataset, fold)
     np.testing.assert_array_equal(result.test_rows, np.intersect1d(fold.test, other.test))
     assert result.metrics["validation_rows"] == len(fold.validation)
