@@ -26,9 +26,8 @@ def difference(group: Evidence, run_id: str, reference: str, measure: Criterion 
     )
     ours, theirs = ours.align(theirs, "inner", axis=0)
     # A run that started from an earlier model is not tested on the rows that this model had seen.
-    if ours["test_digest"].ne(theirs["test_digest"]).any() or any(
-        each["excluded_rows"].gt(0).any() for each in (ours, theirs)
-    ):
+    lacks_rows = any(folds["excluded_rows"].gt(0).any() for folds in (ours, theirs))
+    if lacks_rows or ours["test_digest"].ne(theirs["test_digest"]).any():
         gaps = np.array([_gap(rows, measure) for _, rows in _common_rows(group, run_id, reference).groupby(_PLACE)])
     else:
         gaps = (ours[columns[-1]] - theirs[columns[-1]]).dropna().to_numpy(float)

@@ -16,8 +16,9 @@ from mlflow.store.artifact.local_artifact_repo import LocalArtifactRepository
 
 from cmsm.errors import CmsmError
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.runs import PARENT_TAG, SCHEMA, describe_error, own_tags, typed_params
+from cmsm.tracking.runs import PARENT_TAG, SCHEMA, describe_error
 from cmsm.tracking.store import TAG_PREFIX, Store
+from cmsm.tracking.tags import own_tags, typed_params
 
 COLUMNS = ["run_id", "name", "status", "start_time", "artifact_uri", "experiment_id", "parent_id"]
 

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunData, RunInfo, RunTag
@@ -18,15 +18,12 @@ from mlflow.entities import Run as StoredRun
 from cmsm import __version__
 from cmsm.errors import CmsmError
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.store import TAG_PREFIX, Store, process_tags, tag_name
-
-if TYPE_CHECKING:
-    import pandas as pd
+from cmsm.tracking.store import Store, process_tags, tag_name
+from cmsm.tracking.tags import LONGEST_VALUE, as_text, stored_tags, typed_params
 
 SCHEMA = 1  # version of the names of tags, metrics and artifacts
 PARENT_TAG = "mlflow.parentRunId"
 LONGEST_ERROR = 2000
-LONGEST_VALUE = 5000  # of a tag or a parameter: MLflow cuts longer ones, at a length that depends on the store
 
 Point = tuple[str, int, float]  # metric, step, value
 
@@ -76,16 +73,16 @@ class Run:
     def _log_batch(self, params: Mapping[str, Any], points: Iterable[Point], tags: Mapping[str, Any]) -> None:
         # `mlflow run` has logged its parameters as typed, and 0.1 over its 0.10 would lose the batch.
         new = {
-            name: _as_text(value)[:LONGEST_VALUE]
+            name: as_text(value)[:LONGEST_VALUE]
             for name, value in params.items()
-            if name not in self._logged_params and value is not None and _as_text(value)
+            if name not in self._logged_params and value is not None and as_text(value)
         }
         now = int(time.time() * 1000)
         self._store.client.log_batch(
             self.id,
             [Metric(name, float(value), now, step) for name, step, value in points if _is_finite(value)],
             [Param(name, value) for name, value in new.items()],
-            [RunTag(name, value) for name, value in _stored_tags(tags).items()],
+            [RunTag(name, value) for name, value in stored_tags(tags).items()],
             synchronous=True,
         )
         self._logged_params.update(new)
@@ -111,10 +108,6 @@ class Run:
         with self.artifacts() as folder:
             (folder / name).write_text(to_json(content), encoding="utf-8")
 
-    def log_table(self, name: str, frame: "pd.DataFrame") -> None:
-        with self.artifacts() as folder:
-            frame.to_parquet(folder / name, index=False, compression="zstd")
-
 
 def open_run(
     store: Store,
@@ -129,7 +122,7 @@ def open_run(
     if earlier is None or (earlier.info.run_id == resume and is_elsewhere(store, earlier.info.experiment_id)):
         return _create(store, kind, name, parent, tags or {})
     run = Run(store, earlier.info, earlier.data)
-    run.log(tags={**_identity(kind, parent), **(tags or {}), "mlflow.runName": _as_text(name)[:250]})
+    run.log(tags={**_identity(kind, parent), **(tags or {}), "mlflow.runName": as_text(name)[:250]})
     store.client.update_run(run.id, "RUNNING")
     if tag_name("error") in earlier.data.tags:
         store.client.delete_tag(run.id, tag_name("error"))
@@ -203,54 +196,14 @@ def _create(
     store: Store, kind: str, name: str, parent: str | None, tags: Mapping[str, Any], started: float | None = None
 ) -> Run:
     origin = {"mlflow.user": _user(), "mlflow.source.name": "cmsm", "mlflow.source.type": "LOCAL"}
-    stored = _stored_tags({**origin, **_identity(kind, parent), **tags})
+    stored = stored_tags({**origin, **_identity(kind, parent), **tags})
     start_time = None if started is None else int(started * 1000)
-    return Run(store, store.client.create_run(store.experiment_id, start_time, stored, _as_text(name)[:250]).info)
+    return Run(store, store.client.create_run(store.experiment_id, start_time, stored, as_text(name)[:250]).info)
 
 
 def _identity(kind: str, parent: str | None) -> dict[str, Any]:
     own = {"kind": kind, "schema": SCHEMA, "version": __version__, **process_tags()}
     return {**own, PARENT_TAG: parent} if parent else own
-
-
-def _stored_tags(tags: Mapping[str, Any]) -> dict[str, str]:
-    """One of ours that is too long goes on in NAME/1, NAME/2 and so on, and ends with a piece that is not full."""
-    stored = {}
-    for name, text in ((tag_name(name), _as_text(value)) for name, value in tags.items() if value is not None):
-        pieces = len(text) // LONGEST_VALUE + 1 if name.startswith(TAG_PREFIX) else 1
-        for number in range(pieces):
-            stored[f"{name}/{number}" if number else name] = text[number * LONGEST_VALUE :][:LONGEST_VALUE]
-    return stored
-
-
-def own_tags(data: RunData) -> dict[str, str]:
-    """A run's `cmsm.` tags, whole and without that prefix."""
-    tags = {}
-    for name, text in data.tags.items():
-        if name.startswith(TAG_PREFIX) and "/" not in name:
-            pieces = [text]
-            while len(pieces[-1]) == LONGEST_VALUE:
-                pieces.append(data.tags.get(f"{name}/{len(pieces)}", ""))
-            tags[name.removeprefix(TAG_PREFIX)] = "".join(pieces)
-    return tags
-
-
-def typed_params(data: RunData) -> dict[str, Any]:
-    try:
-        return json.loads(own_tags(data).get("params", "{}"))
-    except json.JSONDecodeError:  # release 0.1 let MLflow cut this tag short
-        return {name: _from_text(text) for name, text in data.params.items()}
-
-
-def _from_text(text: str) -> Any:
-    try:
-        return json.loads(text.lower() if text in ("True", "False") else text)
-    except json.JSONDecodeError:
-        return text
-
-
-def _as_text(value: Any) -> str:
-    return hide_passwords(", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value))
 
 
 def _is_finite(value: float | None) -> bool:

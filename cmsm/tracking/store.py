@@ -59,9 +59,8 @@ class Store:
     def experiment_in_use(self) -> str:
         """The id of the experiment to read: the named one, else that of the newest run."""
         if not self.names_experiment:
-            newest = self.client.search_runs(
-                self._experiment_ids(), f"tags.`{TAG_PREFIX}kind` != 'report'", max_results=1
-            )
+            work = f"tags.`{tag_name('kind')}` != 'report'"
+            newest = self.client.search_runs(self._experiment_ids(), work, max_results=1)
             return newest[0].info.experiment_id if newest else DEFAULT_EXPERIMENT
         if not self.experiment_name:
             return self.client.get_experiment(self.experiment_id).experiment_id

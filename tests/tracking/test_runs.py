@@ -1,14 +1,19 @@
 import math
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from operator import methodcaller
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from cmsm.errors import CmsmError
 from cmsm.tracking.queries import find_rows, find_runs, read_json
-from cmsm.tracking.runs import LONGEST_VALUE, open_run, record_run
+from cmsm.tracking.runs import open_run, record_run
 from cmsm.tracking.store import open_store
+from cmsm.tracking.tags import LONGEST_VALUE
 
 
 @pytest.mark.parametrize(("error", "status"), [(KeyboardInterrupt, "KILLED"), (ZeroDivisionError, "FAILED")])
@@ -70,6 +75,18 @@ def test_a_second_command_of_one_entry_point_gets_its_own_run(store, monkeypatch
             run.log({"seed": seed}, {"mae": seed / 10})
     rows = {(row["run_id"] == made, row["seed"], row["mae"]) for row in find_rows(store)}
     assert rows == {(True, 1, 0.1), (False, 2, 0.2)}
+
+
+@pytest.mark.ci
+def test_mlflow_run_in_a_moved_folder_logs_each_command_there(new_store, tmp_path, monkeypatch):
+    new_store(tmp_path / "old")
+    monkeypatch.chdir(shutil.move(tmp_path / "old", tmp_path / "new"))
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    commands = " && ".join(f"{sys.executable} -m cmsm train --method constant --fold {fold}" for fold in (1, 2))
+    Path("MLproject").write_text(f"entry_points: {{main: {{command: '{commands}'}}}}")
+    subprocess.run([sys.executable, "-m", "mlflow", "run", ".", "--env-manager", "local"], check=True)
+    assert [(row["fold"], row["status"]) for row in find_rows(open_store())] == [(2, "FINISHED"), (1, "FINISHED")]
+    assert len(list(Path("mlruns").rglob("predictions.csv"))) == 2 and not (tmp_path / "old").exists()
 
 
 @pytest.mark.parametrize("length", [LONGEST_VALUE, 2 * LONGEST_VALUE, 3 * LONGEST_VALUE + 7])
