@@ -101,13 +101,13 @@ def comparison_table(
     shown = shown.loc[:, [bool(shown[column].map(format_cell).any()) for column in shown]]
     caption = [_SPREAD, _ROUNDED * bool(summary["test_mae_rounded"].notna().any())]
     caption += [_FEWER_ROWS * bool(summary["excluded_rows"].gt(0).any())]
-    caption += [_test_caption(summary.iloc[0]["split"], measure) * bool(gaps)]
+    caption += [_test_caption(summary.iloc[0]["folds"], measure) * bool(gaps)]
     return ReportTable(name, title, shown, " ".join(filter(None, caption)), exact)
 
 
-def _test_caption(split: str, measure: Criterion) -> str:
+def _test_caption(folds: int, measure: Criterion) -> str:
     by_row = "a t-test paired by test row" if measure is MAE else "a jackknife over the test rows"
-    test = by_row if split == "own" else "Nadeau and Bengio's corrected resampled t-test"
+    test = by_row if folds == 1 else "Nadeau and Bengio's corrected resampled t-test"
     return (
         f"The difference from the reference is on the test rows that both runs scored. Its 95% interval and p are from "
         f"{test}; p is not adjusted for many tests."

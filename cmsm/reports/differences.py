@@ -18,7 +18,7 @@ _UNPAIRED = corrected_t_test(np.empty(0), 0)
 def difference(group: Evidence, run_id: str, reference: str, measure: Criterion = MAE) -> Difference:
     """A run's test figure less the reference's."""
     run = group.runs.loc[run_id]
-    if run["split"] == "own":
+    if run["folds"] == 1:
         return _by_row(_common_rows(group, run_id, reference), measure)
     columns = [*_PLACE, "test_digest", "excluded_rows", f"test_{measure.name}"]
     ours, theirs = (
@@ -32,7 +32,7 @@ def difference(group: Evidence, run_id: str, reference: str, measure: Criterion 
     else:
         gaps = (ours[columns[-1]] - theirs[columns[-1]]).dropna().to_numpy(float)
     # One fold tests and one stops. Rows that always train would shrink this ratio, yet add no test rows.
-    return corrected_t_test(gaps, 1 / (run["folds"] - 2))
+    return corrected_t_test(gaps, 1 / max(run["folds"] - 2, 1))
 
 
 def _common_rows(group: Evidence, run_id: str, reference: str) -> pd.DataFrame:

@@ -60,6 +60,11 @@ def test_a_run_that_lacks_test_rows_is_compared_on_those_in_common(sign):
     assert (gap.pairs, gap.mean) == pytest.approx((4, 0.1))
 
 
+def test_data_with_only_two_periods_can_be_compared():
+    group = evidence(a=({"folds": 2}, {"folds": folds([0.4, 0.6])}), b=({"folds": 2}, {"folds": folds([0.3, 0.3])}))
+    assert difference(group, "a", "b").p == pytest.approx(corrected_t_test(np.array([0.1, 0.3]), 1).p)
+
+
 def test_the_finding_names_the_best_and_tests_its_lead_over_the_next_run_and_the_next_method():
     group = evidence(
         rival=({"method": "constant"}, {"folds": folds([0.8, 0.81, 0.79, 0.82], 0.8)}),
@@ -84,7 +89,9 @@ def test_classes_are_ranked_and_tested_by_macro_f1_which_the_majority_cannot_win
         mae, f1 = np.abs(labels - predicted).mean(), f1_score(labels, predicted, average="macro")
         return {"folds": folds([mae], mae).assign(test_f1=f1, validation_f1=f1), "predictions": rows}
 
-    group = evidence(**{name: ({"split": "own", "family": name}, run(each)) for name, each in guesses.items()})
+    group = evidence(
+        **{name: ({"split": "own", "folds": 1, "family": name}, run(each)) for name, each in guesses.items()}
+    )
     gap, scores = difference(group, "learner", "majority", F1), group.summary
     assert scores["test_mae"].idxmin() == "majority"
     assert gap.mean == pytest.approx(scores["test_f1"].diff().iloc[-1]) and 0.03 < gap.margin < 0.12
@@ -120,8 +127,8 @@ def predictions(predicted):
 
 def test_a_single_split_is_paired_by_row():
     group = evidence(
-        a=({"split": "own"}, {"predictions": predictions([0.2, -0.3, 0.4, 0.7])}),
-        b=({"split": "own"}, {"predictions": predictions([0.1, 0.1, 0.1, -0.1])}),
+        a=({"split": "own", "folds": 1}, {"predictions": predictions([0.2, -0.3, 0.4, 0.7])}),
+        b=({"split": "own", "folds": 1}, {"predictions": predictions([0.1, 0.1, 0.1, -0.1])}),
     )
     assert difference(group, "a", "b").p == pytest.approx(corrected_t_test(np.array([0.1, 0.2, 0.3, 0.6]), 0).p)
 
