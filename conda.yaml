@@ -18,6 +18,7 @@ dependencies:
       - numpy==2.4.6
       - openpyxl==3.1.5
       - optuna==5.1.0
+      - orjson==3.13.0
       - pandas==3.1.2
       - pooch==1.9.0
       - psutil==7.2.2

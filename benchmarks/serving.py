@@ -147,9 +147,9 @@ def main() -> None:
             return [f"{times / peer:,.0f}", *(f"{times / seconds[n]:,.0f} ({peer / seconds[n]:.1f}x)" for n in ours)]
 
         loads = [
-            ("One text, one client", Server.send, single, 200),
-            (f"One text, {CLIENTS} clients", Server.crowd, single, 320),
-            ("1,000 texts, one client", Server.send, batch, 40),
+            ("One text, one client", Server.send, single, 100),
+            (f"One text, {CLIENTS} clients", Server.crowd, single, 256),
+            ("1,000 texts, one client", Server.send, batch, 32),
             (f"1,000 texts, {CLIENTS} clients", Server.crowd, batch, 64),
         ]
         header = [f"Requests a second (m={model.m})", "Do-nothing model", *(f"`{name}`" for name in ours)]
@@ -169,7 +169,7 @@ def main() -> None:
             "Longest wait of one text beside 200,000, ms",
             "Errors in all",
         ]
-        print_table(header, map(endure, [next(iter(HINTS)), *ours]))
+        print_table(header, [endure("cmsm serve")])
 
 
 if __name__ == "__main__":

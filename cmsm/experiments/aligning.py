@@ -131,8 +131,10 @@ def _listed(titles: NDArray) -> str:
 
 
 def _range_of(model: Model) -> tuple[float, float]:
-    low, high = (model.scale.low, model.scale.high) if model.levels is None else model.levels[[0, -1]]
-    return float(low), float(high)
+    scale = model.scale
+    if model.levels is not None:
+        return float(model.levels[0]), float(model.levels[-1])
+    return (scale.low, scale.high) if scale.bounded else (scale.neutral - scale.unit, scale.neutral + scale.unit)
 
 
 def _scale_warning(model: Model, labels: NDArray) -> str | None:
@@ -140,7 +142,7 @@ def _scale_warning(model: Model, labels: NDArray) -> str | None:
     margin = (high - low) / 8
     reaches_beyond = labels.min() < low - margin or labels.max() > high + margin
     fills_little = model.levels is not None and len(labels) >= 100 and 0 < np.ptp(labels) < (high - low) / 3
-    if not (reaches_beyond or fills_little):
+    if not (reaches_beyond or fills_little) or (model.levels is None and not model.scale.bounded):
         return None
     return (
         f"These labels run from {labels.min():g} to {labels.max():g}, the model's from {low:g} to {high:g}. "

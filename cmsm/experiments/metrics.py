@@ -13,6 +13,7 @@ from cmsm.errors import CmsmError
 from cmsm.model.model import Model
 from cmsm.rivals.selection import has_classes
 from cmsm.rivals.table import FittedRival
+from cmsm.training.learner import mean_error
 
 CALIBRATION_BINS = 10
 LOPSIDED_SHARE = 1 / 3  # where one label has more of the rows, always guessing it is hard to beat by MAE
@@ -158,10 +159,6 @@ def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = 
         nearest = nearest_levels(predicted, np.asarray(levels, float))
         measures |= {"mae_rounded": mean_error(labels, nearest), "accuracy": _accuracy(labels, nearest)}
     return measures
-
-
-def mean_error(labels: NDArray, predicted: NDArray | float) -> float:
-    return float(np.abs(labels - predicted).mean()) if len(labels) else math.nan
 
 
 def root_mean_square(labels: NDArray, predicted: NDArray | float) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 
 from cmsm.data.dataset import Dataset
 from cmsm.rivals.table import FittedRival
+from cmsm.training.learner import mean_error
 
 MOST_CLASSES = 3  # numeric labels with more levels are a scale, on which a near miss counts
 _MISSES_IN_A_ROW = 2
@@ -33,7 +34,7 @@ class Judge:
         return np.clip(np.nan_to_num(np.asarray(predicted, float), nan=(self.low + self.high) / 2), self.low, self.high)
 
     def error_of(self, predicted: np.ndarray) -> float:
-        return float(np.abs(self.clip(predicted) - self.validation.scores).mean())
+        return mean_error(self.clip(predicted), self.validation.scores)
 
     def error(self, candidate: FittedRival) -> float:
         if candidate.probabilities is None or candidate.levels is None or not self.has_classes:

@@ -9,7 +9,6 @@ from cmsm.model.model import Model
 from cmsm.tracking.queries import Row
 
 MOST_CHARACTERS = 5000  # MLflow's limit for a description
-_BEYOND_ANY_SCALE = 1e12  # the paper's methods put no bound on a score
 _PARTS = ("test", "validation")
 _SHOWN = ("f1", "auc", "accuracy_classified", "majority_accuracy", "mae", "constant_mae", "rmse", "pearson")
 
@@ -54,11 +53,7 @@ def _origin(row: Row) -> str:
 
 def _answers(model: Model) -> str:
     low, high = model.scale.low, model.scale.high
-    scale = (
-        f"Scores run from {low:g} to {high:g}."
-        if high - low < _BEYOND_ANY_SCALE
-        else "Scores are on the labels' scale."
-    )
+    scale = f"Scores run from {low:g} to {high:g}." if model.scale.bounded else "Scores are on the labels' scale."
     if model.levels is None:
         return scale
     return f"{scale} Classes, lowest first: {', '.join(map(_shown, class_titles(model.levels, model.names)))}."

@@ -5,6 +5,8 @@ import io
 import json
 from typing import Any
 
+import orjson
+
 from cmsm.errors import CmsmError
 from cmsm.model.model import Model
 from cmsm.tracking.served import COLUMN, detailed, texts_of
@@ -12,7 +14,7 @@ from cmsm.tracking.served import COLUMN, detailed, texts_of
 JSON, CSV = MEDIA_TYPES = ("application/json", "text/csv")
 FORMS = ("inputs", "instances", "dataframe_records", "dataframe_split")
 MOST_TEXTS = 1_000_000
-_ROWS_AT_ONCE = 2000  # json holds the interpreter's lock for a whole call, and other requests wait for it
+_ROWS_AT_ONCE = 2000  # writing holds the interpreter's lock for a whole call, and other requests wait for it
 _EXAMPLE = '{"inputs": ["not bad"]}'
 
 
@@ -31,8 +33,9 @@ def answer(model: Model, name: str, body: bytes, media_type: str) -> bytes:
     else:
         scores = model.score(texts)
         parts = (scores[rows].tolist() for rows in batches)
-    predictions = ", ".join(json.dumps(part)[1:-1] for part in parts)
-    return f'{{"predictions": [{predictions}], "model": {json.dumps(name)}}}'.encode()
+    # json takes longer to write scores than the model takes to make them. But it can read a NaN, which we then name.
+    predictions = b",".join(orjson.dumps(part, option=orjson.OPT_NON_STR_KEYS)[1:-1] for part in parts)
+    return b'{"predictions":[%b],"model":%b}' % (predictions, json.dumps(name).encode())
 
 
 def _read_json(text: str) -> tuple[list[Any], bool]:

@@ -15,6 +15,10 @@ TRAINING = [f"{word} {thing}" for thing in "abcdefghijklmnop" for word in WORDS]
 UNSEEN = [f"{thing} {word}" for thing in "abcdefgh" for word in WORDS]
 
 
+def renamed(model, *names):
+    return replace(model, grading=replace(model.grading, names=names))
+
+
 @pytest.fixture(scope="module")
 def model():
     rows = Dataset("moods", TRAINING, [0, 1, 2] * 16, names=("negative", "neutral", "positive"))
@@ -82,12 +86,12 @@ def test_the_ready_model_chooses_a_side_where_no_row_is_neutral(evaluate):
 
 
 def test_a_models_own_words_need_no_order(evaluate, model):
-    replace(model, names=("cold", "mild", "warm")).save("own.cmsm")
+    renamed(model, "cold", "mild", "warm").save("own.cmsm")
     assert evaluate(["cold", "mild", "warm"], source="own.cmsm")["test_f1"] == 1
     assert evaluate([None, "mild", "warm"], source="own.cmsm")["confusion_matrix"][1] == [0, 8, 0]
     assert evaluate(["neg", "neu", "pos"], source="own.cmsm")["test_f1"] == 1
 
 
 def test_the_name_english_wins_over_a_file(evaluate, model):
-    replace(model, names=("a", "b", "c")).save("english")
+    renamed(model, "a", "b", "c").save("english")
     assert (cmsm.load("english").names, cmsm.load("./english").names) == (model.names, ("a", "b", "c"))
