@@ -84,7 +84,7 @@ def _score_table(
     def compute(cells: pa.Array) -> dict[str, pa.Array]:
         details = model.details(cells if len(cells) > _FEW_ROWS else cells.to_pylist())
         results = _results(model, details)
-        if model.classes is not None and model.levels is not None:
+        if model.classes is not None and model.levels is not None and details.levels is not None:
             labels = (
                 to_arrow(model.classes)
                 if model.classes.dtype.kind in "biuf"
@@ -136,9 +136,9 @@ def _show(model: "Model", texts: list[str], as_json: bool) -> None:
     columns = {
         "score": [format(score, ".1e" if 0 < abs(score) < 5e-4 and form == ".3f" else form) for score in details.scores]
     }
-    if details.classes is not None and details.probabilities is not None and model.levels is not None:
+    if details.classes is not None and details.probabilities is not None:
         columns["class"] = list(map(_spelt, details.classes.tolist()))
-        chances = details.probabilities[range(len(texts)), model.levels.searchsorted(details.levels)]
+        chances = details.probabilities[details.classes[:, None] == model.classes]
         columns["probability"] = [f"{chance:.2f}" for chance in chances]
     columns["known"] = [f"{known}/{words}" for known, words in zip(details.known_words, details.words, strict=True)]
     widths = [max(7, len(name), *map(len, cells)) for name, cells in columns.items()]

@@ -107,14 +107,15 @@ class Dataset:
         parts = self.parts and Parts(*(np.flatnonzero(np.isin(rows, part, kind="table")) for part in self.parts))
         if parts and not (len(parts.train) and len(parts.validation)):
             parts = None
-        columns: dict[str, Any] = {name: getattr(self, name) for name in ("scores", *_OPTIONAL_COLUMNS)}
+        present = (name for name in ("scores", *_OPTIONAL_COLUMNS) if getattr(self, name) is not None)
+        columns: dict[str, Any] = {name: getattr(self, name)[rows] for name in present}
         taken = replace(
             self,
             texts=list(map(self.texts.__getitem__, indices)),
             default_split="rows" if self.default_split == "own" and not parts else self.default_split,
             parts=parts,
             pos=self.pos and list(map(self.pos.__getitem__, indices)),
-            **{name: values if values is None else values[rows] for name, values in columns.items()},
+            **columns,
         )
         if "tokens" in self.__dict__:
             taken.tokens = self.tokens.take(rows)

@@ -54,7 +54,7 @@ def read_labelled_lines(name: str, blocks: Iterator[bytes], pattern: str) -> Sou
             found = pc.extract_regex(chunk.columns[0], pattern)
             texts, labels = found.field("text"), found.field("label")
             if (wrong := to_numpy(pc.or_(found.is_null(), pc.match_substring(texts, "__label__")))).any():
-                raise CmsmError(f"{name}, line {chunk.lines[wrong.argmax()]}: a line must have exactly one label.")
+                raise CmsmError(f"{name}, line {chunk.lines[int(wrong.argmax())]}: a line must have exactly one label.")
             yield Chunk([texts, labels], chunk.lines)
 
     return Source("tsv", ["text", "label"], 2, chunks(), "\t")

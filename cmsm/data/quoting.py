@@ -34,7 +34,7 @@ class Rows(NamedTuple):
         marks = marks[np.searchsorted(self.quotes, marks) % 2 == 0]
         return np.diff(np.searchsorted(marks, self.ends), prepend=0) + 1
 
-    def row(self, number: int) -> bytes:
+    def row(self, number: int | np.integer) -> bytes:
         return self.data[self.ends[number - 1] if number else 0 : self.ends[number]]
 
 
@@ -82,7 +82,8 @@ def _requoted(block: bytes, delimiter: str, width: int, final: bool, strict: boo
     """The block with quotes put around each cell whose own quotes are text."""
     edges = f"{delimiter}\r\n".encode()
     cell_end = re.compile(b"[%b]" % re.escape(edges))
-    mended, done = [], 0
+    mended: list[bytes] = []
+    done = 0
     while (quote := block.find(b'"', done)) >= 0:
         start = max(done, *(block.rfind(edge, done, quote) + 1 for edge in edges))
         opens = start == quote or (delimiter not in "\t\n" and not block[start:quote].strip(b" "))

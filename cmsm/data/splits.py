@@ -59,7 +59,10 @@ def make_fold(dataset: Dataset, settings: DataSettings) -> Fold:
         train, validation, test = age > 1, age == 1, age == 0
     parts = dataset.kept_apart(Parts(*map(np.flatnonzero, (train, validation, test))))
     if not (len(parts.train) and len(parts.validation)):
-        raise CmsmError(f"In fold {settings.fold} of {dataset.name}, the held-out texts or groups leave no other rows.")
+        raise CmsmError(
+            f"Fold {settings.fold} of {dataset.name} leaves no rows to train or stop on, as their texts or groups are "
+            "also among its held-out rows. Where groups span all times, give --group-column or --time-column, not both."
+        )
     return Fold(split, *parts)
 
 

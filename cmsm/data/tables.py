@@ -111,7 +111,7 @@ class Table:
                 column.nbytes > MAX_TEXT_LENGTH
                 and (lengths := to_numpy(pc.utf8_length(chunk.text(at)))).max() > MAX_TEXT_LENGTH
             ):
-                raise streams.too_long(self.name, chunk.lines[lengths.argmax()])
+                raise streams.too_long(self.name, chunk.lines[int(lengths.argmax())])
         return chunk
 
     def _within_limits(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:

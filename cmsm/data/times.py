@@ -25,7 +25,7 @@ def decode_times(values: list[str], codes: np.ndarray, place: Place) -> np.ndarr
         return np.unique(dates.tz_convert(None).to_numpy(), return_inverse=True)[1][codes]
 
     pairs = np.array([match.groups() for value in values if (match := _DAY_AND_MONTH.match(value))], int).reshape(-1, 2)
-    day_is_first, day_is_second = (pairs > 12).any(axis=0)
+    day_is_first, day_is_second = ((pairs[:, place] > 12).any() for place in (0, 1))
     if not len(pairs) or day_is_first != day_is_second:
         return ranks(bool(day_is_first))
     if (differ := (times := ranks(False)) != ranks(True)).any():

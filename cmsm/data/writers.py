@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
@@ -202,7 +203,7 @@ WRITERS = {
     "csv": Writer(render_delimited, write_delimited),
     "tsv": Writer(render_delimited, write_delimited),
     "jsonl": Writer(render_json, write_json_lines),
-    "json": Writer(lambda *rows: render_json(*rows, end="},\n"), write_json_array),
+    "json": Writer(partial(render_json, end="},\n"), write_json_array),
     "parquet": Writer(render_parquet, write_parquet),
     "xlsx": Writer(render_xlsx, write_xlsx),
 }
