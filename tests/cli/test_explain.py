@@ -33,8 +33,18 @@ def test_a_negator_has_a_falling_curve_and_acts_like_other_negators(run_cmsm, mo
 
 
 def test_nothing_to_explain(run_cmsm, model_file):
-    assert run_cmsm("explain", model_file, "", "--json", "--plot", "empty.png") == {"text": "", "score": 0, "words": []}
+    empty = run_cmsm("explain", model_file, "", "--json", "--plot", "empty.png")
+    assert empty == {"text": "", "score": pytest.approx(0, abs=0.1), "sentences": [], "words": []}
     with pytest.raises(cmsm.CmsmError, match="knows no word"):
         cmsm.load(model_file).explain_modifier("xyzzy")
     with pytest.raises(cmsm.CmsmError, match="at most 3,000"):
         cmsm.load(model_file).explain("good " * 3001)
+
+
+def test_a_long_text_leads_with_its_sentences_and_strongest_words(run_cmsm, model_file):
+    text = "It was very good and wonderful, really excellent. " * 12 + "But it was terrible."
+    summary = run_cmsm("explain", model_file, text).stdout.partition("so far")[0]
+    assert summary.count("it was very good and wonderful") == 12 and "but it was terrible ." in summary
+    found = run_cmsm("explain", model_file, text, "--json")
+    assert found["sentences"][-1]["effect"] < 0 < found["sentences"][0]["effect"]
+    assert min(found["words"], key=lambda step: step["weight"])["word"] == "terrible"

@@ -18,8 +18,8 @@ VERSION_1 = Path(__file__).with_name("starter-v1.cmsm")
 SCORES = json.loads(VERSION_1.with_suffix(".json").read_text(encoding="utf-8"))
 
 
-def rewritten(changes):
-    with zipfile.ZipFile(VERSION_1) as source, zipfile.ZipFile("changed.cmsm", "w") as target:
+def rewritten(changes, path=VERSION_1):
+    with zipfile.ZipFile(path) as source, zipfile.ZipFile("changed.cmsm", "w") as target:
         for name in source.namelist():
             target.writestr(name, changes.get(name, bytes)(source.read(name)))
     return "changed.cmsm"
@@ -34,29 +34,58 @@ def test_a_version_1_file_scores_as_it_did():
     assert cmsm.load(VERSION_1).score(list(SCORES)).tolist() == list(SCORES.values())
 
 
-def test_saving_keeps_everything():
-    model = replace(cmsm.load(VERSION_1), levels=np.array([-1.0, 0, 1]), thresholds=np.array([-0.2, 0.4]))
-    model.save("copy.cmsm")
-    copy = cmsm.load("copy.cmsm")
+def with_header(**changes):
+    return {"cmsm.json": lambda header: json.dumps(json.loads(header) | changes)}
+
+
+def test_a_version_1_file_keeps_its_thresholds_through_saving():
+    cmsm.load(rewritten(with_header(levels=[-1, 0, 1], thresholds=[-0.2, 0.4]))).save("copy.cmsm")
+    copy, texts = cmsm.load("copy.cmsm"), cmsm.load(VERSION_1).words
     assert copy.score(list(SCORES)).tolist() == list(SCORES.values())
-    assert copy.classes_of([-0.3, 0.3, 0.5]).tolist() == [-1, 0, 1]
-    assert copy.words == model.words
-    assert copy.trained_on.tolist() == model.trained_on.tolist() != []
+    assert copy.classify(texts).tolist() == (np.searchsorted([-0.2, 0.4], copy.score(texts)) - 1).tolist()
+    assert copy.trained_on.keys.tolist() == cmsm.load(VERSION_1).trained_on.keys.tolist() != []
+
+
+def test_a_version_1_files_words_are_read_again():
+    words = cmsm.load(VERSION_1).words
+    respelt = [{"good": "جَيِّد", "bad": "www.example.com"}.get(word, word) for word in words]
+    model = cmsm.load(rewritten(with_header(words=respelt)))
+    assert model.score(["جيد", "www.example.org"]).tolist() == cmsm.load(VERSION_1).score(["good", ""]).tolist()
+
+
+def test_saving_keeps_everything(graded_model):
+    model = replace(graded_model, trained_on=graded_model.trained_on.cut_to(30))
+    model.save("copy.cmsm")
+    copy, texts = cmsm.load("copy.cmsm"), [*SCORES, "terible", "wonderfully"]
+    for before, after in zip(model.details(texts), copy.details(texts), strict=True):
+        assert before.tolist() == after.tolist()
+    assert (copy.words, copy.names) == (model.words, ("negative", "neutral", "positive"))
+    assert copy.seen(graded_model.trained_on.keys)[0].all()
+    assert not copy.seen(graded_model.trained_on.keys[::-1] ^ np.uint64(1 << 50))[0].any()
 
 
 def test_a_model_that_is_not_finite_is_not_saved_and_harms_nothing():
     model = cmsm.load(VERSION_1)
     Path("model.cmsm").write_text("earlier")
-    model.blocks[0, 0, 0, 0] = np.nan
+    model.matrices.blocks[0, 0, 0, 0] = np.nan
     with pytest.raises(CmsmError, match="not finite"):
         model.save("model.cmsm")
     assert Path("model.cmsm").read_text() == "earlier"
 
 
+@pytest.mark.parametrize("member", ["shared", "own", "slots", "flags", "scores", "telling", "piece_scores", "keys"])
+def test_channel_matrices_of_the_wrong_shape_are_refused(graded_model, member):
+    graded_model.save("model.cmsm")
+    with pytest.raises(CmsmError, match="damaged"):
+        cmsm.load(rewritten({f"{member}.npy": npy(np.full((3, 3), 100))}, "model.cmsm"))
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"cmsm.json": lambda header: header.replace(b'"format": 1', b'"format": 2')}, "newer cmsm"),
+        ({"cmsm.json": lambda header: header.replace(b'"format": 1', b'"format": 3')}, "newer cmsm"),
+        (with_header(levels=[0, np.nan], thresholds=[0.5]), "not finite"),
+        (with_header(levels=[0, 1], thresholds=[np.nan]), "not finite"),
         ({"cmsm.json": lambda _: b"{}"}, "not a cmsm model"),
         ({"blocks.npy": npy(np.zeros((1, 1, 2, 2)))}, "words and matrices do not match"),
         ({"blocks.npy": npy(np.array([{}], object))}, "pickle"),

@@ -37,16 +37,17 @@ def constant_link(targets: Floats, weights: Floats) -> Calibration:
 def calibrate(
     sums: Floats, targets: Floats, weights: Floats, prior: Calibration, firmness: Floats, slopes: Floats, unit: float
 ) -> Calibration:
-    """Newton's method on the training loss. `firmness` is the precision of each of the prior's numbers."""
-    ones, found = np.ones(len(targets)), np.array(prior)
-    inputs = np.array([ones, sums[0], ones, sums[1]])
+    """Gauss-Newton steps on the loss of the polarity. `firmness` is the precision of each of the prior's numbers."""
+    found = np.array(prior)
     for _ in range(_NEWTON_STEPS):
         side, strength = polarities(*Calibration(*found).apply(sums))
-        errors = np.array([unit * slopes_at(slopes, (side - targets) / unit), strength - np.abs(targets)])
-        mixed = side * (1 - strength)
-        spreads = np.array([[strength - side**2, mixed], [mixed, strength * (1 - strength)]])
-        slope = (inputs * errors.repeat(2, 0) * weights).sum(axis=1) + firmness * (found - prior)
-        curvature = np.einsum("ir,jr,ijr->ij", inputs * weights, inputs, spreads.repeat(2, 0).repeat(2, 1))
+        by_evidence, by_intensity = strength - side**2, side * (1 - strength)
+        changes = np.array([by_evidence, by_evidence * sums[0], by_intensity, by_intensity * sums[1]])
+        errors = side - targets
+        pressures = unit * slopes_at(slopes, errors / unit)
+        stiffness = np.abs(pressures) / (np.abs(errors) + 1e-9)
+        slope = (changes * weights * pressures).sum(axis=1) + firmness * (found - prior)
+        curvature = np.einsum("ir,jr", changes * weights * stiffness, changes)
         step = np.linalg.solve(curvature + np.diag(firmness), slope)
         found -= step / max(np.abs(step).max() / _LONGEST_STEP, 1)
         if np.abs(step).max() < _CLOSE_ENOUGH:

@@ -31,15 +31,15 @@ from cmsm.training.memory import check_fits
 from cmsm.training.slopes import slope_table
 from cmsm.training.training_set import TrainingSet
 
-FOLDS = 4
-_FEWEST_TEXTS_TO_JUDGE, _ENOUGH_TO_JUDGE, _MOST_HELD_BACK = 40, 500, 1500
+FOLDS, FOLDS_OF_A_TABLE, _TOKENS_IN_A_TABLE = 4, 8, 10_000  # where more members cost next to nothing
+_FEWEST_TEXTS_TO_JUDGE, _ENOUGH_TO_JUDGE, _MOST_HELD_BACK = 40, 500, 1000
 _MOST_ROWS_IN_FOLDS, _MOST_TOKENS_IN_FOLDS = 4000, 250_000  # either will do
 _WATCHED_TOKENS, _MOST_ROWS_TO_ADAPT_ON = 30_000, 4000
 _FAITH_IN_USUAL_PASSES = 1.5  # nats, against the square of the log of a ratio
 _COST_OF_A_PASS = 1e-3  # nats for each judged row
 _USUAL_DISPERSION = 0.4
 # Precisions of a `Calibration`'s numbers: in adapting an earlier model to new labels, and in correcting a new one.
-_ADAPTING, _CORRECTING = np.array([0.3, 0.3, 0.3, 3.0]), np.array([30.0, 10.0, 30.0, 10.0])
+_ADAPTING, _CORRECTING = np.array([0.3, 0.3, 0.5, 2.0]), np.array([10.0, 3.0, 3.0, 3.0])
 
 
 class Adaptive:
@@ -82,7 +82,8 @@ class Adaptive:
         weights[: len(lengths)] *= (np.maximum(lengths, 1) / lengths.mean()) ** recipe.length_weight
         rows = Rows(ids, offsets, targets, weights)
         # With two labels, a clipped error would only bias the probabilities toward the commoner one.
-        self._unit = 2 / HUBER_KNEE if (np.abs(targets) == 1).all() else recipe.knee / HUBER_KNEE
+        knees = (2, 2) if (np.abs(targets) == 1).all() else (recipe.knee, recipe.calibration_knee)
+        unit, self._unit = (knee / HUBER_KNEE for knee in knees)
         self._slopes = slope_table(settings.loss)
 
         link = constant_link(targets[: len(lengths)], training_set.weights)
@@ -100,7 +101,7 @@ class Adaptive:
             recipe.intensity_rate,
             *(pace * rate for rate in (*paced, recipe.link_rate)),
         ]
-        numbers += [recipe.score_squares, recipe.piece_squares, recipe.own_squares, self._unit, *self._link[2:]]
+        numbers += [recipe.score_squares, recipe.piece_squares, recipe.own_squares, unit, *self._link[2:]]
         each_use = (pace * penalty / np.maximum(counts, 1) ** recipe.penalty_power).astype(np.float32)
         penalties = recipe.score_penalty * each_use * start.words.facts["rate"][:-1], recipe.own_penalty * each_use
         rates = Rates(*np.array(numbers, np.float32))
@@ -132,7 +133,7 @@ class Adaptive:
         if self._set.taught or len(texts) < _FEWEST_TEXTS_TO_JUDGE:  # a teacher's labels give every row away
             shares = [texts[:0]] * (FOLDS if self._folded else 1)
         elif self._folded:
-            shares = np.array_split(texts, FOLDS)
+            shares = np.array_split(texts, FOLDS_OF_A_TABLE if self._set.lengths.sum() <= _TOKENS_IN_A_TABLE else FOLDS)
         else:
             shares = [
                 texts[: 0 if len(self._validation) >= _ENOUGH_TO_JUDGE else min(len(texts) // 10, _MOST_HELD_BACK)]

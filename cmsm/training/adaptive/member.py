@@ -12,7 +12,7 @@ from cmsm.training.adaptive.steps import COLUMNS, SQUARES, USES, Parameters, Rat
 
 SHARDS = 4  # however many cores there are, so that a seed gives one model
 _TOKENS_IN_A_ROUND, _MOST_ROUNDS = 300_000, 200
-_USES_TO_SETTLE = 20  # after about so many steps in a round, each shard has made the whole move on its own
+_USES_TO_SETTLE = 300  # after about so many steps in a round, each shard has made the whole move on its own
 
 
 class Course(NamedTuple):

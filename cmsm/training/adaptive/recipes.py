@@ -30,6 +30,7 @@ class Recipe(NamedTuple):
     piece_rarity: float
     most_uses_with_pieces: float  # a commoner word can speak for itself
     knee: float  # where the Huber loss turns straight
+    calibration_knee: float
     short: float  # see `Link`
     long: float
     dropout: float
@@ -63,6 +64,7 @@ _TABLE = {
     "piece_rarity":          (0.5,        0,          2.3,        2.3,        2.3),
     "most_uses_with_pieces": (200,        200,        200,        30,         200),
     "knee":                  (1.5,        0.27,       0.75,       0.59,       0.75),
+    "calibration_knee": (0.4, 0.3, 0.75, 0.2, 0.75),
     "short":                 (10,         2.3,        6,          2,          6),
     "long":                  (20,         60,         60,         300,        60),
     "dropout":               (0.6,        0.08,       0.1,        0.5,        0.1),

@@ -5,20 +5,23 @@ from functools import reduce
 import numpy as np
 import pytest
 
+from cmsm.errors import CmsmError
 from cmsm.model.blocks import block_shape, unfold
+from cmsm.model.full import FullMatrices
 from cmsm.model.model import Model
-from cmsm.model.scoring import Scale, score_stream
+from cmsm.model.scale import Scale
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.tokens import tokenise
 
 PHRASES = ["good", "not good", "not very good", "very not good", "very very very bad , not good"]
 
 
-def random_model(m=8, block=0, spread=0.3, **fields):
+def random_model(m=8, block=0, spread=0.3, scale=None):
     vocabulary = Vocabulary.of(tokenise([*PHRASES, ". #fun"]))
     blocks, size = block_shape(m, block)
     noise = np.random.default_rng(0).normal(0, spread, (len(vocabulary), blocks, size, size))
-    return Model(m, vocabulary, (np.eye(size) + noise).astype(np.float32), **fields)
+    slots = np.arange(len(vocabulary), dtype=np.int32)
+    return Model(FullMatrices(m, vocabulary, scale or Scale(), slots, (np.eye(size) + noise).astype(np.float32)))
 
 
 @pytest.mark.parametrize(("m", "block"), [(1, 0), (3, 0), (8, 0), (16, 8), (26, 8), (11, 3)])
@@ -31,14 +34,22 @@ def test_a_score_is_the_corner_of_the_product_of_word_matrices(m, block):
 
 def test_folding_keeps_the_identity():
     np.testing.assert_allclose(unfold(np.array([np.eye(3)] * 3), 11), np.eye(11), atol=1e-15)
-    np.testing.assert_array_equal(random_model().matrix("unheard"), np.eye(8))
 
 
-def test_compiled_and_plain_scores_are_equal_to_the_last_bit():
+def test_an_unknown_word_has_no_matrix():
+    with pytest.raises(CmsmError, match="does not know 'unheard'"):
+        random_model().matrix("not unheard")
+
+
+def test_a_texts_state_is_the_first_row_of_its_product():
+    model = random_model()
+    expected = [model.matrix(phrase)[0] for phrase in PHRASES]
+    np.testing.assert_allclose(model.states(PHRASES), expected, atol=1e-5)
+
+
+def test_compiled_and_plain_scores_are_equal_to_the_last_bit(both_ways):
     model = random_model(32, 8, scale=Scale(3.0, 1.7, 1.0, 5.0))
-    phrases = model.vocabulary.arrange(tokenise([*PHRASES, "", "good. not bad"]))
-    arguments = (*model._weights, phrases.stream, phrases.starts)
-    np.testing.assert_array_equal(score_stream(*arguments), score_stream.plain(*arguments))
+    np.testing.assert_array_equal(*both_ways(lambda: model.score([*PHRASES, "", "good. not bad"])))
 
 
 def test_unknown_words_change_nothing():
@@ -78,5 +89,5 @@ def test_all_routes_and_threads_agree():
     expected = np.tile(model.score(PHRASES), 1000)
     with ThreadPoolExecutor(4) as pool:
         results = list(pool.map(model.score, [texts] * 8))
-    for scores in [*results, model.score_tokens(tokenise(texts)), pickle.loads(pickle.dumps(model)).score(texts)]:
+    for scores in [*results, model.score(tokenise(texts)), pickle.loads(pickle.dumps(model)).score(texts)]:
         np.testing.assert_array_equal(scores, expected)

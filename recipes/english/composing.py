@@ -1,0 +1,204 @@
+"""Model-labelled rows made from rules, for the constructions that collected text holds too few of.
+
+A frame's slots are filled from `WORDS`, from adjectives that the teacher scored, and from clauses that it scored.
+`{A}` is an adjective, `{V}` a verb, `{P}` its participle, `{N}` a noun, and `{C}` a clause, all of one side; `{a}` and
+`{c}` are of the other side. A row's label is that side's strength times the frame's factor.
+"""
+
+import re
+from collections import Counter
+from random import Random
+
+import pandas as pd
+
+ROWS_FOR_EACH_FRAME = 500
+
+WORDS = {
+    "it": "it|this|that|the food|the service|the room|the film|the book|the app|this place|the staff|our stay|my order|"
+    "the show|the battery|the course|the new version|the ending|the trip|the design|the sound|their support|the game|"
+    "the coffee|the class|the delivery|the music|the team|the product|the whole thing|the screen|the hotel|the meal",
+    "is": "is|was|is|was|seems|looks|felt|has been",
+    "isnt": "is not|was not|isn't|wasn't|wasn't|doesn't seem|didn't feel|hasn't been|was never|is never|is no longer|ain't",
+    "i": "I|I|we|my friends|people|we all|my family",
+    "dont": "don't|didn't|do not|did not|never|really don't|wouldn't|can't|won't|no longer",
+    "very": "very|really|so|extremely|incredibly|absolutely|totally|truly|utterly|super|seriously|insanely|deeply|"
+    "completely|remarkably|exceptionally|terribly|awfully|unbelievably|thoroughly|highly|ridiculously",
+    "bit": "slightly|somewhat|a bit|a little|kind of|sort of|fairly|mildly|moderately|a tad|kinda|marginally|vaguely",
+    "much": "very|that|too|exactly|particularly|especially|remotely|at all|even|really|in any way|in the least|all that",
+    "doubt": "I don't think|I do not believe|I wouldn't say|I can't say|I never thought|I don't feel|nobody thinks|"
+    "no one would say|I'm not convinced|I doubt|I cannot claim|it's not true that|none of us felt|I never said|"
+    "there is no way|I can't honestly say that|we did not find that|at no point did I think|I'm not sure|it's not like|"
+    "nobody could claim that|I wouldn't tell anyone that|not once did we feel|it isn't fair to say|I can't pretend",
+    "call": "I wouldn't call|I would not describe|nobody would call|I didn't find|we never found|I can't call|"
+    "I don't consider|no one could call|not one of us found|I would never consider|you couldn't call",
+    "aside": "after all this time|to be honest|given the price|from what I saw|on the whole|for the most part|in my view|"
+    "having been there twice|looking back on it|all things considered|whatever they say|so far|frankly",
+    "which": "we had last night|they sent us|I tried on Monday|that we booked|I bought last year|at the new place|"
+    "you told me about|in the second half|on our last visit|they showed us|in this town",
+    "but": ", but|, but| but|, yet|, however|. But|; however,|, but still|. However,|, but overall",
+    "although": "although|though|even though|even if|while|despite the fact that|although|even though",
+    "no": "no|no|zero|not a single|absolutely no|no real|never any|not one|hardly any|no more",
+    "had_no": "had no|have no|never had any|didn't have any|haven't had a single|found no|did not notice any|"
+    "can't find any|saw no sign of|have yet to see any|ran into no|couldn't see much",
+    "without": "without|without any|with no|free of|with zero|and not a trace of|without a single",
+}
+SIDED = {
+    "V": (
+        "like|love|enjoy|recommend|appreciate|trust|admire|adore|approve of|care for|rate|value",
+        "hate|dislike|regret|resent|detest|despise|loathe|complain about|object to",
+    ),
+    "P": (
+        "impressed|pleased|satisfied|happy|delighted|thrilled|amazed|excited|proud|comfortable|glad|entertained",
+        "disappointed|annoyed|bored|upset|unhappy|worried|frustrated|sorry|dissatisfied|angry|let down|bothered",
+    ),
+    "T": (
+        "impress|delight|please|satisfy|amaze|entertain|inspire|deliver|work|help|charm|amuse",
+        "disappoint|annoy|irritate|bore|frustrate|upset|disgust|infuriate|crash|break|hurt|suck",
+    ),
+    "N": (
+        "charm|flavour|fun|joy|value|help|benefit|improvement|warmth|care|respect|comfort|quality|merit|pleasure|"
+        "success|talent|kindness|appeal|luck|support|praise|progress|excitement|courtesy|redeeming features|highlights",
+        "complaints|problems|issues|trouble|regrets|hassle|delays|faults|flaws|pain|errors|bugs|damage|worries|stress|"
+        "drawbacks|defects|difficulty|noise|fuss|lag|crashes|mistakes|downsides|leaks|side effects|concerns|glitches",
+    ),
+}
+# A frame, and its factor for positive and for negative fillings. Denying praise says more than denying blame.
+FRAMES = [
+    ("{it} {is} {A}", 1, 1),
+    ("{it} {which} {is} {A}", 1, 1),
+    ("{i} {V} {it}", 1, 1),
+    ("I was {P} with {it}", 1, 1),
+    ("I think {it} {is} {A}", 0.9, 0.9),
+    ("there was plenty of {N}", 0.9, 0.9),
+    ("{it} {is} {very} {A}", 1.3, 1.3),
+    ("{very} {A}", 1.3, 1.3),
+    ("I am {very} {P}", 1.3, 1.3),
+    ("{i} {very} {V} {it}", 1.25, 1.25),
+    ("{it} {is} {bit} {A}", 0.6, 0.6),
+    ("I was {bit} {P}", 0.6, 0.6),
+    ("{it} {is} {A}, {A} and {A}", 1.3, 1.3),
+    ("{A} {A} {A} {A} {A} {A}", 1.4, 1.4),
+    ("{C}. {C}", 1.2, 1.2),
+    ("{it} {isnt} {A}", -0.85, -0.5),
+    ("{it} {isnt} {A}", -0.85, -0.5),
+    ("not {A}", -0.85, -0.5),
+    ("{it} {isnt} {much} {A}", -0.75, -0.45),
+    ("{it} {isnt} {A} at all", -1, -0.65),
+    ("{it} {isnt} {A} or {A}", -0.95, -0.55),
+    ("{it} {is} neither {A} nor {A}", -0.9, -0.4),
+    ("{it} {is} far from {A}", -0.8, -0.45),
+    ("{it} {is} anything but {A}", -0.8, -0.5),
+    ("{it} {is} hardly {A}", -0.7, -0.35),
+    ("nothing about {it} {is} {A}", -0.95, -0.55),
+    ("there is nothing {A} about {it}", -0.95, -0.5),
+    ("{i} {dont} {V} {it}", -0.85, -0.45),
+    ("I was not {much} {P}", -0.8, -0.5),
+    ("{it} did not {T}", -0.8, -0.7),
+    ("{it} failed to {T}", -0.85, -0.3),
+    ("{doubt} {it} {is} {A}", -0.75, -0.4),
+    ("{doubt} {it} {is} {A}", -0.75, -0.4),
+    ("{doubt} {it} {which} {is} {A}", -0.75, -0.4),
+    ("{doubt}, {aside}, that {it} {is} {A}", -0.75, -0.4),
+    ("{doubt} {i} would ever {V} {it}", -0.75, -0.4),
+    ("{doubt} anyone will be {P} with {it}", -0.75, -0.45),
+    ("{call} {it} {A}", -0.75, -0.4),
+    ("{call} {it} {which} {A}", -0.75, -0.4),
+    ("{it} {isnt}, {aside}, {A}", -0.8, -0.45),
+    ("{it} {isnt} what I would call {A}", -0.75, -0.4),
+    ("none of what {i} got {is} {A}", -0.85, -0.45),
+    ("{doubt} {it} {isnt} {A}", 0.45, 0.45),
+    ("{doubt} {i} {dont} {V} {it}", 0.45, 0.45),
+    ("{it} is never not {A}", 0.9, 0.9),
+    ("{it} {isnt} without {N}", 0.5, 0.5),
+    ("{it} never fails to {T}", 1, 1),
+    ("{it} did not fail to {T}", 0.8, 0.8),
+    ("it is impossible not to {V} {it}", 1, 1),
+    ("you can't not {V} {it}", 0.9, 0.9),
+    ("hard not to be {P}", 0.8, 0.8),
+    ("I can't deny that {it} {is} {A}", 0.85, 0.85),
+    ("there is no shortage of {N}", 0.7, 0.7),
+    ("no lack of {N} here", 0.7, 0.7),
+    ("no doubt {it} {is} {A}", 1, 1),
+    ("{it} couldn't have been more {A}", 1.25, 1.25),
+    ("I have never been so {P}", 1.3, 1.3),
+    ("{no} {N}", -0.85, -0.75),
+    ("{no} {N} with {it}, {aside}", -0.85, -0.75),
+    ("{i} {had_no} {N} with {it}", -0.85, -0.75),
+    ("there was {no} {N} at all", -0.9, -0.75),
+    ("{it} came {without} {N}", -0.8, -0.7),
+    ("{it} lacks {N}", -0.85, -0.3),
+    ("nothing to {V} about {it}", -0.9, -0.7),
+    ("{it} {is} not only {A} but also {A}", 1.25, 1.25),
+    ("not only {is} {it} {A}, {C}", 1.25, 1.25),
+    ("not only did I {V} {it}, but {C}", 1.25, 1.25),
+    ("{it} is not just {A}, it is {A}", 1.25, 1.25),
+    ("{it} {is} {a}{but} {A}", 0.55, 0.65),
+    ("{it} {is} {a}{but} {it} {is} {A}", 0.55, 0.65),
+    ("{c}{but} {C}", 0.55, 0.65),
+    ("{c}{but} {C}", 0.55, 0.65),
+    ("{c}{but} {i} {V} {it}", 0.65, 0.7),
+    ("{it} {is} {A}{but} {it} {isnt} {A}", -0.55, -0.3),
+    ("I expected {it} to be {a}{but} it was {A}", 0.85, 0.95),
+    ("{it} used to be {a}, now it is {A}", 0.75, 0.9),
+    ("{although} {c}, {C}", 0.55, 0.65),
+    ("{although} {it} {is} {a}, {C}", 0.55, 0.65),
+    ("{C}, {although} {c}", 0.45, 0.55),
+    ("{it} {is} {A} {although} {it} {is} {a}", 0.45, 0.55),
+    ("despite the {a} start, {C}", 0.65, 0.7),
+    ("in spite of being {a}, {it} {is} {A}", 0.6, 0.65),
+    ("{C} despite the {a} reviews", 0.7, 0.8),
+    ("{it} {isnt} {a}, it is {A}", 1, 1),
+    ("{it} {isnt} {a} and {C}", 1, 1),
+]
+_SLOT = re.compile(r"\{(\w+)\}")
+_AFTER_A_DEGREE = re.compile(r"\b(?:was|is|are|were) (?:very|really|so|pretty|quite|absolutely|extremely|just) ([a-z]{3,})[.,!]")
+_NO_PLAIN_CLAUSE = re.compile(r"\b(not?|never|but|(al)?though|if|nothing|however|yet)\b|n.t\b|[?,:;\"(]|[.!] ", re.IGNORECASE)
+_USUAL_STRENGTH, _CLEAR = 0.65, 0.4
+
+Filling = tuple[str, float]
+
+
+def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
+    """`sentences` and `words` are scored by the teacher."""
+    scores = dict(zip(words["text"], words["score"], strict=True))
+    uses = Counter(_AFTER_A_DEGREE.findall(" ".join(sentences["text"]).lower()))
+    adjectives = [(word, scores.get(word, 0)) for word, count in sorted(uses.items()) for _ in range(round(count**0.4))]
+    short = sentences[sentences["text"].str.count(" ").between(2, 8)]
+    clauses = [(text.rstrip(".! "), score) for text, score in short[["text", "score"]].to_numpy() if not _NO_PLAIN_CLAUSE.search(text)]
+    fillings = {
+        side: {
+            **{name: [(word, _USUAL_STRENGTH) for word in lists[side < 0].split("|")] for name, lists in SIDED.items()},
+            "A": [(word, side * score) for word, score in adjectives if side * score > _CLEAR],
+            "C": [(text, side * score) for text, score in clauses if side * score > _CLEAR],
+        }
+        for side in (1, -1)
+    }
+    random, rows = Random(0), []
+    for frame, *factors in FRAMES:
+        for turn in range(ROWS_FOR_EACH_FRAME):
+            side = 1 - 2 * (turn % 2)
+            text, strength = _fill(frame, fillings[side], fillings[-side], random)
+            rows.append((text + random.choice(["", ".", ".", ".", "!"]), side * factors[turn % 2] * strength))
+    return pd.DataFrame(rows, columns=["text", "score"])
+
+
+def _fill(frame: str, own: dict[str, list[Filling]], other: dict[str, list[Filling]], random: Random) -> Filling:
+    strengths = []
+
+    def filling(slot: re.Match[str]) -> str:
+        if slot[1] in WORDS:
+            return random.choice(WORDS[slot[1]].split("|"))
+        text, strength = random.choice((own if slot[1].isupper() else other)[slot[1].upper()])
+        strengths.extend([strength] * slot[1].isupper())
+        return text
+
+    return _SLOT.sub(filling, frame), sum(strengths) / len(strengths)
+
+
+def in_context(words: pd.DataFrame, sentences: pd.DataFrame, repeats: int) -> pd.DataFrame:
+    """Listed words and emoji beside plain statements, so that they count in a sentence as they do alone."""
+    plain = sentences["text"][(sentences["score"].abs() < 0.04) & (sentences["text"].str.count(" ") < 9)]
+    rows = pd.concat([words] * repeats, ignore_index=True)
+    beside = plain[~plain.str.contains("?", regex=False)].sample(len(rows), replace=True, random_state=0)
+    rows["text"] = beside.str.rstrip(".! ").to_numpy() + " " + rows["text"]
+    return rows.assign(score=0.85 * rows["score"])

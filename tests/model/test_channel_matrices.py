@@ -1,0 +1,85 @@
+import pickle
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cmsm.model.channel_matrices import ChannelMatrices
+from cmsm.model.channels import LANES, OWN, SHARED, Link, group_count
+from cmsm.model.codes import ACTIVE, COMMON, EVIDENCE, KNOWN, MILD, SHIFTER, STEPS, in_steps, table_of
+from cmsm.model.model import Model
+from cmsm.model.scale import Scale
+from cmsm.model.vocabulary import Vocabulary, codes_in
+from cmsm.text.tokens import tokenise
+
+WORDS = list("bcdefghjklmnopqr")
+VOCABULARY = Vocabulary.of(tokenise([*WORDS, "!"]))
+LINK = Link(0.2, -0.5, 3.0, 40.0)
+
+
+def random_model(m, seed=0, spread=0.2, flags=0):
+    random, count, groups = np.random.default_rng(seed), len(VOCABULARY), group_count(m)
+    used = (np.arange(groups * LANES) < m - 2).reshape(groups, 1, LANES)
+    shared = (used * random.normal(0, spread, (groups, SHARED, LANES))).astype(np.float32)
+    own = (used * random.normal(0, spread, (count, groups, OWN, LANES))).astype(np.float16)
+    scores, nothing = in_steps(random.normal(0, 0.5, (count, 2))), np.empty(0, np.int64)
+    words = np.arange(count, dtype=np.int32), np.full(count, KNOWN | ACTIVE | flags, np.uint8), scores, nothing
+    return Model(ChannelMatrices(m, VOCABULARY, Scale(3, 1, 1, 5), LINK, shared, own, *words, nothing, scores[:0]))
+
+
+@pytest.mark.parametrize("m", [2, 3, 18, 19, 50])
+@pytest.mark.parametrize("text", ["b", "b c d e f", "f e d ! c b", "q r , . m n ."])
+def test_a_score_follows_from_the_product_of_the_word_matrices(m, text):
+    model = random_model(m, flags=SHIFTER)
+    active = [word for word in text.split() if word in [*WORDS, "!"]]
+    share = (4 / (3 + len(active))) ** 0.4 / (1 + len(active) / 40) ** 0.6
+    intensities = sum(model.matrices.scores[model.words.index(word), 1] / STEPS for word in active)
+    evidence, intensity = 0.2 + share * model.matrix(text)[0, -1], -0.5 + share * intensities
+    expected = 3 + 2 * np.sinh(evidence) / (np.cosh(evidence) + np.exp(-intensity))
+    assert model.score([text])[0] == pytest.approx(expected, abs=1e-5)
+    assert model.states([text]).shape == (1, m)
+    assert model.states([text])[0, [0, -1]] == pytest.approx([intensity, evidence], abs=1e-5)
+
+
+@given(st.integers(0, 50), st.sampled_from([1, -1]), st.integers(1, 1000))
+def test_words_of_one_side_stay_there_whatever_their_matrices(seed, side, length):
+    model = random_model(20, seed, spread=3.0)
+    own = [word for word in WORDS if side * model.matrices.scores[model.words.index(word), 0] > 0]
+    run = " ".join(np.random.default_rng(length).choice(own, length))
+    assert side * (model.read([run])[EVIDENCE, 0] - LINK.evidence) > 0
+    assert 1 <= model.score([run])[0] <= 5
+
+
+@given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=80))
+def test_a_final_full_stop_changes_nothing(words):
+    plain, stopped = random_model(20).score([" ".join(words) + ending for ending in ("", " .")])
+    assert plain == stopped
+
+
+def test_a_run_of_filler_counts_as_eight_words():
+    common, rare = random_model(8, flags=MILD | COMMON), random_model(8, flags=MILD)
+    assert len(set(common.score(["b c d e " * times for times in (2, 3, 250)]))) == 1
+    assert len(set(rare.score(["b " * times for times in (9, 64, 1000)]))) == 1
+    assert len(set(rare.score(["b c d e " * times for times in (2, 3, 250)]))) == 3
+
+
+def test_compiled_and_plain_scores_are_equal_to_the_last_bit(graded_model, both_ways):
+    texts = ["not very good. terible, wonderfull and qzx!", "", "#good disappointedly"]
+    np.testing.assert_array_equal(*both_ways(lambda: replace(graded_model).read(texts)))
+
+
+def test_all_routes_agree(graded_model):
+    texts = ["not very good", "terible", "", "very bad. not bad"] * 9000
+    expected = np.tile([graded_model.probabilities([text])[0] for text in texts[:4]], (9000, 1))
+    for model, given_texts in [(graded_model, tokenise(texts)), (pickle.loads(pickle.dumps(graded_model)), texts)]:
+        np.testing.assert_array_equal(model.probabilities(given_texts), expected)
+    np.testing.assert_allclose(expected.sum(axis=1), 1)
+
+
+@given(st.sets(st.integers(1, 2**20), max_size=40), st.sampled_from([0, 2**31 - 3]))
+def test_a_table_finds_every_key_even_where_rows_wrap_around(lows, high):
+    keys = np.array([(high + low % 3) << 32 | low << 2 for low in lows], np.int64)
+    table = table_of(keys, keys << 1)
+    assert codes_in(table, np.r_[keys, 4 << 60]).tolist() == [*(keys << 1), 0]

@@ -1,0 +1,39 @@
+import pytest
+
+from cmsm.model.pieces import pieces_of
+from cmsm.text.keys import hash_of
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        *[(typed, "terrible") for typed in ("terible", "terrbile", "terrable", "terriblle", "terriblex", "#terible")],
+        *[(typed, "awful") for typed in ("awfull", "aaawfuuul", "AWFULLLL", "awfuls")],
+        ("baaad", "bad"),
+    ],
+)
+def test_an_unknown_word_counts_as_the_one_it_resembles(graded_model, typed, meant):
+    scores, known, _ = graded_model.score_and_count([f"not {typed}", f"not {meant}"])
+    assert scores[0] == scores[1] and known.tolist() == [2, 2]
+
+
+def test_a_word_that_resembles_none_takes_its_pieces_scores(graded_model):
+    assert graded_model.score(["disappointments"]) < graded_model.score([""]) < graded_model.score(["wonderfulness"])
+
+
+@pytest.mark.parametrize("nonsense", ["qzx", "zzzzqq", "asdfgh", "blorf", "xkcdvw", "12345", "ŋʘʘŋ", "q" + "zx" * 500])
+def test_nonsense_changes_nothing_and_is_unknown(graded_model, nonsense):
+    scores, known, words = graded_model.score_and_count([f"not {nonsense} good", "not good"])
+    assert scores[0] == scores[1] and (known.tolist(), words.tolist()) == ([2, 2], [3, 2])
+
+
+@pytest.mark.parametrize("extra", ["https://www.example.com/bad.html?id=7", "@awful_mess", "awful@example.com"])
+def test_links_and_handles_change_nothing(graded_model, extra):
+    assert len(set(graded_model.score(["not good.", f"not good. {extra}", f"{extra} not good", f"not {extra} good"]))) == 1
+
+
+@pytest.mark.parametrize("word", ["a", "ab", "awful", "très", "جميل", "好", "x" * 61])
+def test_pieces_follow_a_plain_version(word):
+    edged = f"\1{word}\1" if len(word) > 1 and len(word.encode()) <= 60 else ""
+    expected = [edged[at : at + size] for at in range(len(edged)) for size in (3, 4, 5) if at + size <= len(edged)]
+    assert pieces_of([word])[0].tolist() == [hash_of(piece.encode()) << 2 for piece in expected]
