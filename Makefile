@@ -10,7 +10,7 @@ export PATH := $(if $(filter /%,$(BIN)),,$(CURDIR)/)$(BIN):$(PATH)
 export MLFLOW_DISABLE_TELEMETRY ?= true
 export MLFLOW_MODEL_CATALOG_URI ?=
 
-.PHONY: run ui test reproduce quality bench install install-dev pins
+.PHONY: run ui test reproduce quality bench english install install-dev pins
 .NOTPARALLEL:
 
 run: install  # another job: make run ARGS="-P m=200 -P data=scl-opp -P method=gradual"
@@ -33,6 +33,9 @@ reproduce: install
 
 quality: $(VENV)/extra-teacher $(VENV)/extra-fasttext
 	$(BIN)/python -m benchmarks.quality $(ARGS)
+
+english: $(VENV)/extra-teacher  # about 75 minutes on one core; if stopped, it goes on from there
+	$(BIN)/python -m recipes.english
 
 bench: $(VENV)/extra-bench  # only some: make bench BENCHMARKS="readers scoring"
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name; done

@@ -1,6 +1,7 @@
-"""The accuracy table of docs/quality.md, from runs that are made unless the store has them.
+"""The tables of docs/quality.md. Runs are made unless the store has them.
 
-`python -m benchmarks.quality [EXPERIMENT...]`, with SST, MPQA, EmoBank and IMDB in the folder `CMSM_DATA`.
+`python -m benchmarks.quality [PART...]`, with the data in the folder `CMSM_DATA`. A part is few-labels, emobank, or an
+experiment: quality or quality-teacher.
 """
 
 import os
@@ -14,6 +15,7 @@ import numpy as np
 import pandas as pd
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from benchmarks import few_labels
 from benchmarks.timing import print_table
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
@@ -26,11 +28,13 @@ from cmsm.experiments.results import cv_runs, read_results
 from cmsm.experiments.significance import corrected_t_test
 from cmsm.experiments.sweep import run_sweep
 from cmsm.model.file import read_model
+from cmsm.rivals.table import fit_rival
 from cmsm.text.tokens import tokenise
 from cmsm.tracking.queries import fetched
 from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store, open_store
 from cmsm.training.fit import fit
+from cmsm.training.resources import Resources
 
 SST_NEUTRAL = 2
 ORDERED = ["very good", "good", "not good", "not bad", "bad", "very bad"]
@@ -43,7 +47,8 @@ def shown(values: Any, percent: bool = False) -> str:
     return f"{summary.mean:.{digits}f}" + (f" ± {summary.margin:.{digits}f}" if summary.pairs > 1 else "")
 
 
-def measures(store: Store, cell: pd.DataFrame, imdb: pd.DataFrame) -> Iterator[tuple[str, str]]:
+def measures(store: Store, cell: pd.DataFrame, reviews: pd.DataFrame) -> Iterator[tuple[str, str]]:
+    imdb = reviews[reviews.split == "test"]
     run, folds = cell.iloc[0], read_results(store, cell, "folds")
     repeats = [rows for _, rows in read_results(store, cell, "predictions").groupby("repeat")]
     if run.data_name == "mpqa":
@@ -52,7 +57,7 @@ def measures(store: Store, cell: pd.DataFrame, imdb: pd.DataFrame) -> Iterator[t
     elif run.data_name == "sst":
         yield "SST-5, nearest level, %", shown(folds.test_accuracy, percent=True)
         if "test_accuracy_classified" in folds:
-            yield "SST-5, learned thresholds, %", shown(folds.test_accuracy_classified, percent=True)
+            yield "SST-5, likeliest class, %", shown(folds.test_accuracy_classified, percent=True)
         if not repeats[0].predicted.isin(repeats[0].label).all():  # a rival that predicts levels may name neither side
             polar = [rows[rows.label != SST_NEUTRAL] for rows in repeats]
             yield (
@@ -62,9 +67,7 @@ def measures(store: Store, cell: pd.DataFrame, imdb: pd.DataFrame) -> Iterator[t
         if run.method == "adaptive":
             yield "IMDB, trained on SST, %", shown([imdb_accuracy(store, fold, imdb) for fold in folds.run_id], True)
         elif run.method == "vader":
-            vader = SentimentIntensityAnalyzer()
-            scores = imdb.text.map(lambda text: vader.polarity_scores(text)["compound"])
-            yield "IMDB, trained on SST, %", shown([polarity_accuracy(scores, imdb.rating > 5, neutral=0)], True)
+            yield "IMDB, trained on SST, %", shown([vader_accuracy(reviews)], True)
     else:
         name = f"{run.data_name.upper()} `{run.split}`, r"
         yield name, shown([pearson(rows.label, rows.predicted) for rows in repeats])
@@ -80,6 +83,14 @@ def imdb_accuracy(store: Store, fold_run: str, imdb: pd.DataFrame) -> float:
         return polarity_accuracy(read_model(path).score(imdb.text), imdb.rating > 5)
 
 
+def vader_accuracy(reviews: pd.DataFrame) -> float:
+    """The `vader` rival, which takes the mean over sentences, with its threshold fitted on 2,000 training reviews."""
+    halves = reviews[reviews.split == "train"].sample(2000, random_state=0), reviews[reviews.split == "test"]
+    training, test = (Dataset("imdb", half.text.tolist(), half.rating > 5) for half in halves)
+    scores = fit_rival(Settings(method="vader"), training).predict(test)
+    return polarity_accuracy(scores, test.scores > 0, neutral=0.5)
+
+
 def accuracy_table(store: Store, experiments: Sequence[str], folder: Path) -> None:
     reviews = pd.read_json(folder / "reviews" / "imdb.jsonl.gz", lines=True)
     table: dict[str, dict[str, str]] = {}
@@ -88,7 +99,7 @@ def accuracy_table(store: Store, experiments: Sequence[str], folder: Path) -> No
             raise CmsmError(f"Folds of {experiment} failed; `cmsm sweep {experiment}` shows why.")
         cells = cv_runs(store, experiment)
         for row, label in cells.label.items():
-            for measure, figure in measures(store, cells.loc[[row]], reviews[reviews.split == "test"]):
+            for measure, figure in measures(store, cells.loc[[row]], reviews):
                 table.setdefault(measure, {})[label] = figure
     labels = sorted({label for row in table.values() for label in row})
     print_table(
@@ -104,7 +115,7 @@ def emobank_rows(folder: Path) -> Iterator[list[str]]:
         folds = [make_fold(rows, replace(divided, fold=number)) for number in range(fold_count(rows, divided))]
         labels = np.concatenate([rows.scores[fold.test] for fold in folds])
         for method in ("adaptive", "tfidf-ridge"):
-            scores = np.concatenate([run_fold(Settings(method=method), rows, fold).predicted for fold in folds])
+            scores = np.concatenate([run_fold(Settings(method=method, continue_from="none"), rows, fold).predicted for fold in folds])
             yield [
                 f"`{split}`, {len(labels):,} test rows",
                 method,
@@ -122,7 +133,7 @@ def held_out_order() -> list[str]:
     nma, sst = (load_dataset(DataSettings(data=name)) for name in ("scl-nma", "sst"))
     fold, sst_training = make_fold(nma, DataSettings()), sst.take(make_fold(sst, DataSettings()).train)
     training, validation = (without_them(nma.take(rows)) for rows in (fold.train, fold.validation))
-    model = fit(Settings(), training, validation, [without_them(sst_training)]).model
+    model = fit(Settings(), training, validation, Resources([without_them(sst_training)])).model
     return [f"{score:.2f}" for score in model.score(ORDERED)]
 
 
@@ -131,8 +142,13 @@ if __name__ == "__main__":
         data_folder = Path(os.environ.get("CMSM_DATA", ""))
         if not (data_folder / "emobank.csv").exists() or not (data_folder / "reviews" / "imdb.jsonl.gz").exists():
             raise CmsmError("Set CMSM_DATA to a folder with emobank.csv and reviews/imdb.jsonl.gz (docs/quality.md).")
-        accuracy_table(open_store(), sys.argv[1:] or ["quality", "quality-teacher"], data_folder)
-        print_table(["EmoBank", "Method", "r", "MAE"], emobank_rows(data_folder))
-        print_table(["Trained on SCL-NMA and SST", *ORDERED], [["with the four phrases held out", *held_out_order()]])
+        parts = sys.argv[1:] or ["few-labels", "quality", "quality-teacher", "emobank"]
+        if "few-labels" in parts:
+            few_labels.print_tables(data_folder)
+        if experiments := [part for part in parts if part not in ("few-labels", "emobank")]:
+            accuracy_table(open_store(), experiments, data_folder)
+        if "emobank" in parts:
+            print_table(["EmoBank", "Method", "r", "MAE"], emobank_rows(data_folder))
+            print_table(["Trained on SCL-NMA and SST", *ORDERED], [["the four phrases held out", *held_out_order()]])
     except CmsmError as error:
         sys.exit(str(error))

@@ -124,7 +124,7 @@ class ChannelMatrices:
 
 def coverage_for(pieces: int) -> float:
     """The more pieces a model knows, the more of them nonsense holds by chance."""
-    return float(np.interp(np.log10(pieces), [3.5, 5.2], [0.2, 0.7])) if pieces else 1.0
+    return float(np.interp(np.log10(pieces), [3.7, 4.7], [0.55, 0.88])) if pieces else 1.0
 
 
 def _codes(flags: Integers | int, slots: Integers | int, scores: Integers) -> Integers:

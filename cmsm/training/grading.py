@@ -7,7 +7,7 @@ from cmsm.model.simd.lanes import Floats
 from cmsm.training.learner import Judged
 
 _FIRMNESS = 0.5  # of the prior, as a precision
-_NEWTON_STEPS, _LONGEST_STEP, _CLOSE_ENOUGH = 30, 2.0, 1e-4
+_NEWTON_STEPS, _CLOSE_ENOUGH = 30, 1e-3
 _LEAST_SHARE = 0.5  # of its true rows, that a class is to be predicted for
 _MOST_FAVOUR = 1.5  # in log odds
 
@@ -16,6 +16,11 @@ def fit_classes(prior: Classes, judged: Judged) -> Classes:
     """Multinomial logistic regression. With few rows it stays near the prior."""
     inputs, weights, count = features(judged.evidence, judged.intensity), prior.weights.copy(), len(prior.levels)
     truth = np.abs(judged.labels[:, None] - prior.levels).argmin(axis=1)[:, None] == np.arange(count)
+
+    def loss(weights: Floats) -> float:
+        surprise = -np.log(softmax(inputs, weights)[truth] + 1e-300).sum()
+        return surprise + _FIRMNESS * np.square(weights - prior.weights).sum() / 2
+
     for _ in range(_NEWTON_STEPS):
         chances = softmax(inputs, weights)
         slope = np.einsum("fr,rk", inputs, chances - truth) + _FIRMNESS * (weights - prior.weights)
@@ -23,7 +28,10 @@ def fit_classes(prior: Classes, judged: Judged) -> Classes:
         within = np.einsum("rfk,gr,kl->fkgl", spread.reshape(-1, FEATURES, count), inputs, np.eye(count), optimize=True)
         curvature = within.reshape(weights.size, -1) - np.einsum("ri,rj", spread, spread)
         step = np.linalg.solve(curvature + _FIRMNESS * np.eye(weights.size), slope.ravel()).reshape(weights.shape)
-        weights -= step / max(np.abs(step).max() / _LONGEST_STEP, 1)
+        before = loss(weights)
+        while np.abs(step).max() >= _CLOSE_ENOUGH and loss(weights - step) > before:
+            step /= 2
+        weights -= step
         if np.abs(step).max() < _CLOSE_ENOUGH:
             break
     for level in np.argsort(-truth.sum(axis=0)):

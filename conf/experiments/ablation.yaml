@@ -5,11 +5,12 @@ data: [scl-opp, scl-nma, mpqa]
 repeats: 2
 grids:
   - {label: default}
-  - {label: no shared matrices or channels, sharing: false}
-  - {label: no stems, stems: false}
+  - {label: no channels (m=2), m: 2}
+  - {label: no shared vectors, sharing: false}
+  - {label: no pieces, stems: false}
+  - {label: no list of function words, function_words: false}
   - {label: no dropout, dropout: 0}
   - {label: no running average, averaging: 0}
   - {label: no word scores at the start, word_scores: false}
-  - {label: one block (m=8), m: 8}
+  - {label: six channels (m=8), m: 8}
   - {label: squared loss, loss: squared}
-  - {label: "one block, and no sharing, stems, dropout or average", sharing: false, stems: false, dropout: 0, averaging: 0, m: 8, noise: 0.02}

@@ -37,8 +37,8 @@ def test_nothing_to_explain(run_cmsm, model_file):
     assert empty == {"text": "", "score": pytest.approx(0, abs=0.1), "sentences": [], "words": []}
     with pytest.raises(cmsm.CmsmError, match="knows no word"):
         cmsm.load(model_file).explain_modifier("xyzzy")
-    with pytest.raises(cmsm.CmsmError, match="at most 3,000"):
-        cmsm.load(model_file).explain("good " * 3001)
+    with pytest.raises(cmsm.CmsmError, match="at most 10,000"):
+        cmsm.load(model_file).explain("good " * 10_001)
 
 
 def test_a_long_text_leads_with_its_sentences_and_strongest_words(run_cmsm, model_file):

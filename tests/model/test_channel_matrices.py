@@ -14,7 +14,7 @@ from cmsm.model.scale import Scale
 from cmsm.model.vocabulary import Vocabulary, codes_in
 from cmsm.text.tokens import tokenise
 
-WORDS = list("bcdefghjklmnopqr")
+WORDS = list("0123456789") + list("αβγδεζ")
 VOCABULARY = Vocabulary.of(tokenise([*WORDS, "!"]))
 LINK = Link(0.2, -0.5, 3.0, 40.0)
 
@@ -30,7 +30,7 @@ def random_model(m, seed=0, spread=0.2, flags=0):
 
 
 @pytest.mark.parametrize("m", [2, 3, 18, 19, 50])
-@pytest.mark.parametrize("text", ["b", "b c d e f", "f e d ! c b", "q r , . m n ."])
+@pytest.mark.parametrize("text", ["1", "1 2 3 4 5", "5 4 3 ! 2 1", "6 7 , . 8 9 ."])
 def test_a_score_follows_from_the_product_of_the_word_matrices(m, text):
     model = random_model(m, flags=SHIFTER)
     active = [word for word in text.split() if word in [*WORDS, "!"]]
@@ -60,9 +60,9 @@ def test_a_final_full_stop_changes_nothing(words):
 
 def test_a_run_of_filler_counts_as_eight_words():
     common, rare = random_model(8, flags=MILD | COMMON), random_model(8, flags=MILD)
-    assert len(set(common.score(["b c d e " * times for times in (2, 3, 250)]))) == 1
-    assert len(set(rare.score(["b " * times for times in (9, 64, 1000)]))) == 1
-    assert len(set(rare.score(["b c d e " * times for times in (2, 3, 250)]))) == 3
+    assert len(set(common.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 1
+    assert len(set(rare.score(["1 " * times for times in (9, 64, 1000)]))) == 1
+    assert len(set(rare.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 3
 
 
 def test_compiled_and_plain_scores_are_equal_to_the_last_bit(graded_model, both_ways):

@@ -38,7 +38,7 @@ def calibrate(
     sums: Floats, targets: Floats, weights: Floats, prior: Calibration, firmness: Floats, slopes: Floats, unit: float
 ) -> Calibration:
     """Gauss-Newton steps on the loss of the polarity. `firmness` is the precision of each of the prior's numbers."""
-    found = np.array(prior)
+    found = np.array(prior, np.float64)
     for _ in range(_NEWTON_STEPS):
         side, strength = polarities(*Calibration(*found).apply(sums))
         by_evidence, by_intensity = strength - side**2, side * (1 - strength)

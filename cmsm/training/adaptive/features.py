@@ -30,7 +30,7 @@ class Features(NamedTuple):
     words: Integers
     features: Integers
     values: Floats
-    starts: Floats  # of its score
+    starts: Floats  # of its score and its intensity
     rates: Floats
     keys: Integers  # by which unknown words find it, or 0
 
@@ -50,14 +50,14 @@ def _pieces(table: WordTable, recipe: Recipe, settings: Settings) -> Features:
     seen, kept = counts > 0, counts[features] > 0
     rates = recipe.piece_rate * rarity(counts[seen], table.counts.sum()) ** recipe.piece_rarity
     places = (np.cumsum(seen) - 1)[features[kept]]
-    return Features(words[kept], places, np.full(len(places), PIECE_VALUE), np.zeros(len(rates)), rates, distinct[seen])
+    return Features(words[kept], places, np.full(len(places), PIECE_VALUE), np.zeros((len(rates), 2)), rates, distinct[seen])
 
 
 def _lexicon(table: WordTable, recipe: Recipe, settings: Settings) -> Features:
     """The prior, whose weight is learned, and its size, which may tell of intensity."""
     words = np.flatnonzero(table.priors)
     values = np.r_[table.priors[words], np.abs(table.priors[words])]
-    starts, rates = np.array([PRIOR_WEIGHT, 0]), np.full(2, PRIOR_RATE)
+    starts, rates = np.diag([max(PRIOR_WEIGHT, recipe.label_start), PRIOR_WEIGHT]), np.full(2, PRIOR_RATE)
     return Features(np.tile(words, 2), np.repeat([0, 1], len(words)), values, starts, rates, np.zeros(2, np.int64))
 
 

@@ -74,7 +74,7 @@ def make_start(
     scores[:-1, SCORE], scores[:-1, INTENSITY] = score_in(codes) / STEPS, intensity_in(codes) / STEPS  # type: ignore[arg-type]
     scores[:-1, SCORE][labelled] = recipe.label_start * np.arctanh(_STRONGEST_START * labels[labelled])
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
-    feature_scores[:, SCORE] = features.starts
+    feature_scores[:, [SCORE, INTENSITY]] = features.starts
 
     listed = {
         start: np.isin(keys, keys_of(start)) & fresh & settings.function_words for start in (NEGATORS, INTENSIFIERS)
