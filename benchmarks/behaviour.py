@@ -26,7 +26,9 @@ def outcomes(score: Callable[[list[str]], np.ndarray]) -> pd.DataFrame:
         "above": own > other,
         "same": np.abs(own - other) < SAME,
     }
-    return rows.assign(score=own, passed=np.select([rows["expect"] == name for name in checks], list(checks.values()), False))
+    return rows.assign(
+        score=own, passed=np.select([rows["expect"] == name for name in checks], list(checks.values()), False)
+    )
 
 
 def pass_rates(score: Callable[[list[str]], np.ndarray], half: str) -> pd.Series:

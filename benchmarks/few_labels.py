@@ -114,8 +114,13 @@ def with_classes(rows: Dataset) -> Dataset:
 
 
 def classes(sets: list[Judging]) -> Iterator[list[str]]:
-    methods: dict[str, dict[str, object]] = {"The default": {}, "From the training rows alone": {"continue_from": "none"}}
-    for name, chosen in (methods | {f"`{rival}`": {"method": rival} for rival in ("tfidf-logistic", "fasttext")}).items():
+    methods: dict[str, dict[str, object]] = {
+        "The default": {},
+        "From the training rows alone": {"continue_from": "none"},
+    }
+    for name, chosen in (
+        methods | {f"`{rival}`": {"method": rival} for rival in ("tfidf-logistic", "fasttext")}
+    ).items():
         figures = []
         for each in sets:
             training, test = with_classes(each.training), with_classes(each.test)
@@ -134,7 +139,10 @@ def hotel_reviews(path: Path) -> Iterator[list[str]]:
     test = unseen(everything.take(np.arange(len(everything) - 10_000, len(everything))))
     starts: list[dict[str, object]] = [{}, {"continue_from": "none"}]
     samples = [everything.take(np.arange(300) + 300 * seed) for seed in SEEDS]
-    figures = [np.mean([correlation(rows, test, **chosen) for rows in samples]) for chosen in [*starts, {"method": "tfidf-ridge"}]]
+    figures = [
+        np.mean([correlation(rows, test, **chosen) for rows in samples])
+        for chosen in [*starts, {"method": "tfidf-ridge"}]
+    ]
     yield ["300 reviews, r", *(f"{figure:.3f}" for figure in figures)]
 
     def rare(rows: Dataset) -> Dataset:
@@ -150,7 +158,9 @@ def hotel_reviews(path: Path) -> Iterator[list[str]]:
 
 
 def behaviour() -> Iterator[list[str]]:
-    rates = pd.concat([pass_rates(score, half) for score in (english().score, vader) for half in ("dev", "test")], axis=1)
+    rates = pd.concat(
+        [pass_rates(score, half) for score in (english().score, vader) for half in ("dev", "test")], axis=1
+    )
     return ([str(part), *(f"{rate:.0%}" for rate in row)] for part, row in rates.iterrows())
 
 
@@ -162,4 +172,7 @@ def print_tables(folder: Path) -> None:
     for name, group in (("English", sets), ("Other languages", others)):
         print_table([f"{name}, mean r", *(f"{size:,} rows" for size in SIZES)], few_labels(group, group is sets))
     print_table(["Classes, 2,000 rows", "Mean macro-F1", "Calibration error: mean", "worst"], classes(sets))
-    print_table(["TripAdvisor", "The default", "From the rows alone", "tf-idf"], hotel_reviews(folder / "reviews" / "tripadvisor.jsonl.gz"))
+    print_table(
+        ["TripAdvisor", "The default", "From the rows alone", "tf-idf"],
+        hotel_reviews(folder / "reviews" / "tripadvisor.jsonl.gz"),
+    )

@@ -115,7 +115,9 @@ def emobank_rows(folder: Path) -> Iterator[list[str]]:
         folds = [make_fold(rows, replace(divided, fold=number)) for number in range(fold_count(rows, divided))]
         labels = np.concatenate([rows.scores[fold.test] for fold in folds])
         for method in ("adaptive", "tfidf-ridge"):
-            scores = np.concatenate([run_fold(Settings(method=method, continue_from="none"), rows, fold).predicted for fold in folds])
+            scores = np.concatenate(
+                [run_fold(Settings(method=method, continue_from="none"), rows, fold).predicted for fold in folds]
+            )
             yield [
                 f"`{split}`, {len(labels):,} test rows",
                 method,

@@ -35,7 +35,9 @@ def test_the_regressor_works_with_scikit_learn():
     copy = pickle.loads(pickle.dumps(regressor.fit(TEXTS, SCORES)))
     assert copy.predict(TEXTS).tolist() == regressor.predict(TEXTS).tolist()
     assert 0 < regressor.n_iter_ == regressor.stages_[0].best_iteration
-    assert make_pipeline(clone(regressor), Ridge()).fit(TEXTS[300:], SCORES[300:]).score(TEXTS[:300], SCORES[:300]) > 0.6
+    assert (
+        make_pipeline(clone(regressor), Ridge()).fit(TEXTS[300:], SCORES[300:]).score(TEXTS[:300], SCORES[:300]) > 0.6
+    )
 
 
 @pytest.mark.parametrize("repeats", [1, 30])
@@ -93,7 +95,9 @@ def test_the_classifier_answers_in_the_users_labels(labels, order):
 
 def test_the_classifier_works_with_scikit_learns_scorers():
     y = np.array(["no", "yes"])[(SCORES > 0).astype(int)]
-    assert cross_val_score(cmsm.CMSMClassifier(**FRESH), TEXTS, y, cv=StratifiedKFold(3), scoring="roc_auc").min() > 0.85
+    assert (
+        cross_val_score(cmsm.CMSMClassifier(**FRESH), TEXTS, y, cv=StratifiedKFold(3), scoring="roc_auc").min() > 0.85
+    )
 
 
 def test_a_rare_class_is_still_predicted():
@@ -132,7 +136,9 @@ def test_bad_input_is_named(estimator, texts, labels, message):
         estimator.fit(texts, labels)
 
 
-@pytest.mark.parametrize(("weights", "message"), [([1], "one sample_weight"), ([1, -1], "Item 1"), ([0, 0], "weight 0")])
+@pytest.mark.parametrize(
+    ("weights", "message"), [([1], "one sample_weight"), ([1, -1], "Item 1"), ([0, 0], "weight 0")]
+)
 def test_bad_weights_are_named(weights, message):
     with pytest.raises(ValueError, match=message):
         cmsm.CMSMRegressor().fit(["a", "b"], [1, 2], sample_weight=weights)

@@ -111,9 +111,7 @@ def sweep_plot(cells: pd.DataFrame, metric: str = "test_mae") -> Figure | None:
     if not groups:
         return None
     lines = [_lines_over_m(group) for group in groups]
-    heights = [
-        4.0 if each else _bars_height(group) for group, each in zip(groups, lines, strict=True)
-    ]
+    heights = [4.0 if each else _bars_height(group) for group, each in zip(groups, lines, strict=True)]
     figure, panels = new_figure(len(groups), size=(8.0, sum(heights)), height_ratios=heights)
     for axes, group, each in zip(panels, groups, lines, strict=True):
         if each:

@@ -151,8 +151,12 @@ FRAMES = [
     ("{it} {isnt} {a} and {C}", 1, 1),
 ]
 _SLOT = re.compile(r"\{(\w+)\}")
-_AFTER_A_DEGREE = re.compile(r"\b(?:was|is|are|were) (?:very|really|so|pretty|quite|absolutely|extremely|just) ([a-z]{3,})[.,!]")
-_NO_PLAIN_CLAUSE = re.compile(r"\b(not?|never|but|(al)?though|if|nothing|however|yet)\b|n.t\b|[?,:;\"(]|[.!] ", re.IGNORECASE)
+_AFTER_A_DEGREE = re.compile(
+    r"\b(?:was|is|are|were) (?:very|really|so|pretty|quite|absolutely|extremely|just) ([a-z]{3,})[.,!]"
+)
+_NO_PLAIN_CLAUSE = re.compile(
+    r"\b(not?|never|but|(al)?though|if|nothing|however|yet)\b|n.t\b|[?,:;\"(]|[.!] ", re.IGNORECASE
+)
 _USUAL_STRENGTH, _CLEAR = 0.65, 0.4
 
 Filling = tuple[str, float]
@@ -164,7 +168,11 @@ def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
     uses = Counter(_AFTER_A_DEGREE.findall(" ".join(sentences["text"]).lower()))
     adjectives = [(word, scores.get(word, 0)) for word, count in sorted(uses.items()) for _ in range(round(count**0.4))]
     short = sentences[sentences["text"].str.count(" ").between(2, 8)]
-    clauses = [(text.rstrip(".! "), score) for text, score in short[["text", "score"]].to_numpy() if not _NO_PLAIN_CLAUSE.search(text)]
+    clauses = [
+        (text.rstrip(".! "), score)
+        for text, score in short[["text", "score"]].to_numpy()
+        if not _NO_PLAIN_CLAUSE.search(text)
+    ]
     fillings = {
         side: {
             **{name: [(word, _USUAL_STRENGTH) for word in lists[side < 0].split("|")] for name, lists in SIDED.items()},

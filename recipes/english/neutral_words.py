@@ -12,7 +12,9 @@ _MOSTLY, _FEWEST_USES = 0.75, 3
 
 def neutral_words(texts: Iterable[str], opinions: set[str]) -> set[str]:
     """The listed words, and those that the texts mostly capitalise. Of `opinions`, only identities and clear names."""
-    identities, names = (set((HERE / "words" / f"{name}.txt").read_text("utf-8").split()) for name in ("identities", "names"))
+    identities, names = (
+        set((HERE / "words" / f"{name}.txt").read_text("utf-8").split()) for name in ("identities", "names")
+    )
     capitalised, uses = Counter[str](), Counter[str]()
     for text in texts:
         words = _WITHIN_A_SENTENCE.findall(text)

@@ -77,16 +77,24 @@ def all_rows(teacher: Path) -> pd.DataFrame:
 def train(rows: pd.DataFrame) -> Model:
     tokens, source = tokenise(rows["text"]), rows["source"]
     opinions = set(rows["text"][source.isin(["lexicons", "listed"])])
-    neutral = tokenise(sorted(neutral_words(rows["text"][source.isin(["teacher", "goemotions", "tweeteval"])], opinions)))
+    neutral = tokenise(
+        sorted(neutral_words(rows["text"][source.isin(["teacher", "goemotions", "tweeteval"])], opinions))
+    )
     neutral = neutral.take(neutral.lengths == 1)
     uses = np.bincount(tokens.ids, minlength=len(tokens.words))
     rated = np.bincount(tokens.take(source.isin(["teacher's words", "lexicons", "listed"])).ids, minlength=len(uses))
     usable = ((uses >= _FEWEST_USES) | (rated > 0)) & ~np.isin(tokens.word_keys, neutral.word_keys[neutral.ids])
-    usable &= [not (word.startswith("#") and count < 5 * _FEWEST_USES) for word, count in zip(tokens.words, uses, strict=True)]
+    usable &= [
+        not (word.startswith("#") and count < 5 * _FEWEST_USES) for word, count in zip(tokens.words, uses, strict=True)
+    ]
 
-    everything = Dataset("english", rows["text"].tolist(), rows["score"].to_numpy(), weights=source.map(WEIGHTS).to_numpy())
+    everything = Dataset(
+        "english", rows["text"].tolist(), rows["score"].to_numpy(), weights=source.map(WEIGHTS).to_numpy()
+    )
     everything.tokens = _with_only(tokens, usable)
-    held = np.concatenate([rows[source == name].sample(size, random_state=0).index for name, size in _CALIBRATION_ROWS.items()])
+    held = np.concatenate(
+        [rows[source == name].sample(size, random_state=0).index for name, size in _CALIBRATION_ROWS.items()]
+    )
     keys = everything.tokens.keys()
     wordy = _with_only(tokens, usable & (tokens.word_keys & KIND_BITS < PUNCTUATION)).lengths > 0
     held = held[everything.tokens.lengths[held] > 3]

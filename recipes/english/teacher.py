@@ -1,4 +1,4 @@
-"""Fine-tuning the teacher: RoBERTa (Liu et al. 2019) as a regressor, sized for half an hour on one core."""
+"""Fine-tuning the teacher: E5 (Wang et al. 2022) as a regressor, sized for under an hour on one ordinary core."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +10,14 @@ import pandas as pd
 from cmsm.errors import import_extra
 from recipes.english.sources import labelled
 
-PRETRAINED = "FacebookAI/roberta-base"
+PRETRAINED = "intfloat/e5-small-v2"
 # Rows from each source. The rate falls during the second stage, so that the teacher ends on the written rows' scale.
 STAGES = [
     {"tweeteval": 10_000, "goemotions": 6000, "tweet-extraction": 3000, "sst": 6000, "cebab": 1500}
-    | {"pros-cons": 2000, "newsmtsc": 800, "poems": 300, "afinn": 1500},
-    {"written": 4000, "tweeteval": 3000, "goemotions": 1500, "sst": 2500, "cebab": 600, "afinn": 500},
+    | {"pros-cons": 2000, "newsmtsc": 800, "poems": 300, "afinn": 1500, "written": 6000},
+    {"written": 6000, "tweeteval": 3000, "goemotions": 1500, "sst": 2500, "cebab": 600, "afinn": 500},
 ]
-_FROZEN_LAYERS, _RATE, _WARM_UP = 3, 4e-5, 0.08
+_FROZEN_LAYERS, _RATE, _WARM_UP = 2, 1.2e-4, 0.08
 _TOKENS_PER_BATCH, _LONGEST = 640, 64
 
 
@@ -31,9 +31,11 @@ def tune(folder: Path) -> None:
         target = folder if last else folder.with_name(f"{folder.name}-stage-{stage}")
         if not target.exists():
             tokeniser = transformers.AutoTokenizer.from_pretrained(start)
-            network = transformers.AutoModelForSequenceClassification.from_pretrained(start, num_labels=1)
+            network = transformers.AutoModelForSequenceClassification.from_pretrained(
+                start, num_labels=1, hidden_dropout_prob=0, attention_probs_dropout_prob=0
+            )
             _train(torch, network, list(_batches(tokeniser, sizes, stage)), last)
-            for part in (tokeniser, network.bfloat16() if last else network):
+            for part in (tokeniser, network):
                 part.save_pretrained(target.with_suffix(".partial"))
             target.with_suffix(".partial").rename(target)
         start = str(target)
@@ -54,16 +56,14 @@ def _batches(tokeniser: Any, sizes: dict[str, int], seed: int) -> Iterator[tuple
 
 
 def _train(torch: Any, network: Any, batches: list[tuple[Any, np.ndarray]], anneal: bool) -> None:
-    for part in (network.roberta.embeddings, *network.roberta.encoder.layer[:_FROZEN_LAYERS]):
+    for part in (network.bert.embeddings, *network.bert.encoder.layer[:_FROZEN_LAYERS]):
         part.requires_grad_(False)
     learned = [parameter for parameter in network.train().parameters() if parameter.requires_grad]
     optimiser = torch.optim.AdamW(learned, _RATE, fused=True)
     for step, (inputs, labels) in enumerate(batches):
         done = (step + 1) / len(batches)
         optimiser.param_groups[0]["lr"] = _RATE * min(done / _WARM_UP, 0.6 * (1 - done) if anneal else 1 - 0.4 * done)
-        with torch.autocast("cpu", torch.bfloat16):
-            scores = network(**inputs).logits[:, 0]
-        loss = ((scores.float() - torch.from_numpy(labels)) ** 2).mean()
+        loss = ((network(**inputs).logits[:, 0] - torch.from_numpy(labels)) ** 2).mean()
         loss.backward()
         torch.nn.utils.clip_grad_norm_(learned, 1.0)
         optimiser.step()

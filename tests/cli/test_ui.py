@@ -20,7 +20,9 @@ def shown_at(store, link):
     columns = [re.fullmatch(r"(\w+)\.`(.+)`", column).groups() for column in view["selectedColumns"]]
     return [
         (run, {name: getattr(run.data, kind).get(name) for kind, name in columns})
-        for run in store.client.search_runs([experiment_id], view["searchFilter"], order_by=[f"{view['orderByKey']} DESC"])
+        for run in store.client.search_runs(
+            [experiment_id], view["searchFilter"], order_by=[f"{view['orderByKey']} DESC"]
+        )
     ]
 
 

@@ -30,7 +30,9 @@ def test_nonsense_changes_nothing_and_is_unknown(graded_model, nonsense):
 
 @pytest.mark.parametrize("extra", ["https://www.example.com/bad.html?id=7", "@awful_mess", "awful@example.com"])
 def test_links_and_handles_change_nothing(graded_model, extra):
-    assert len(set(graded_model.score(["not good.", f"not good. {extra}", f"{extra} not good", f"not {extra} good"]))) == 1
+    assert (
+        len(set(graded_model.score(["not good.", f"not good. {extra}", f"{extra} not good", f"not {extra} good"]))) == 1
+    )
 
 
 @pytest.mark.parametrize("word", ["a", "ab", "awful", "très", "جميل", "好", "x" * 61])

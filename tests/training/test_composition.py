@@ -55,7 +55,11 @@ def runs_of(words):
 @pytest.mark.parametrize(("words", "side"), [(PRAISE, 1), (BLAME, -1)])
 def test_more_words_of_one_side_never_reach_the_other(model, words, side):
     prior, scale = model.score([""])[0], model.scale
-    clear = [word for word, score in zip(words, model.score(words), strict=True) if side * (score - prior) > 0.02 * scale.reach]
+    clear = [
+        word
+        for word, score in zip(words, model.score(words), strict=True)
+        if side * (score - prior) > 0.02 * scale.reach
+    ]
     scores = model.score(runs_of(clear))
     assert len(clear) >= 3 and (side * (scores - prior) > 0).all()
     assert ((scale.low <= scores) & (scores <= scale.high)).all()
@@ -93,7 +97,9 @@ def test_a_model_of_sentences_on_ordinary_input(real_data):
 @pytest.mark.parametrize("name", ["hotel", "hotel from english"])
 def test_a_model_of_whole_reviews_reads_short_phrases(real_data, name):
     hotel = trained(name, real_data)
-    very_bad, bad, not_bad, very_good = hotel.score([f"The room was {end}" for end in ("very bad", "bad", "not bad", "very good")])
+    very_bad, bad, not_bad, very_good = hotel.score(
+        [f"The room was {end}" for end in ("very bad", "bad", "not bad", "very good")]
+    )
     assert very_bad < bad < 3 and bad + 0.3 < not_bad < very_good
     rude, never_rude, misspelt = hotel.score(["The staff were rude.", "The staff were never rude.", "It was awfull."])
     assert rude + 0.3 < never_rude and misspelt < 3
@@ -107,7 +113,9 @@ def test_a_model_of_whole_reviews_reads_short_phrases(real_data, name):
 def test_one_positive_in_twenty(real_data):
     rows = reviews(real_data, "tripadvisor")
     rows = pd.concat([rows.query("rating == 1")[:400], rows.query("rating > 2")[:7600]]).sample(frac=1, random_state=0)
-    training, test = (Dataset("rare", half["text"].tolist(), half["rating"] == 1) for half in (rows[:4000], rows[4000:]))
+    training, test = (
+        Dataset("rare", half["text"].tolist(), half["rating"] == 1) for half in (rows[:4000], rows[4000:])
+    )
     model = fit(Settings(), training, None).model
     rival = fit_rival(Settings.for_method(method="tfidf-logistic"), training, training.take([]))
     assert roc_auc_score(test.scores, model.score(test.texts)) > roc_auc_score(test.scores, rival.predict(test)) - 0.003

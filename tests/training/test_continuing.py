@@ -75,6 +75,8 @@ def test_auto_is_no_worse_for_having_looked(kind):
 def test_research_data_and_the_papers_methods_start_from_nothing_unless_asked():
     published = load_dataset(DataSettings())
     own = type(published)("own", published.texts, published.scores)
-    assert load_resources(Settings(), own).earlier and load_resources(Settings(continue_from="english"), published).earlier
+    assert (
+        load_resources(Settings(), own).earlier and load_resources(Settings(continue_from="english"), published).earlier
+    )
     assert load_resources(Settings(), published).earlier is None
     assert load_resources(Settings.for_method(method="gradual"), own).earlier is None

@@ -68,7 +68,8 @@ def test_accuracy_on_the_scl_lexicons(real_data, data, least, m):
 
 
 @pytest.mark.parametrize(
-    ("chosen", "sharded"), [({"m": 24}, False), ({"m": 24}, True), ({"method": "gradual-identity", "m": 3, "learning_rate": 0.01}, False)]
+    ("chosen", "sharded"),
+    [({"m": 24}, False), ({"m": 24}, True), ({"method": "gradual-identity", "m": 3, "learning_rate": 0.01}, False)],
 )
 def test_a_seed_gives_one_model_on_any_number_of_threads(chosen, sharded, monkeypatch):
     if sharded:
@@ -164,7 +165,14 @@ def test_unknown_text_gets_a_prior_near_the_base_rate():
 
 
 @pytest.mark.parametrize(
-    "chosen", [{}, *({"method": "gradual-identity", "m": 3, "learning_rate": 0.01, "optimiser": name} for name in ("batch", "online"))]
+    "chosen",
+    [
+        {},
+        *(
+            {"method": "gradual-identity", "m": 3, "learning_rate": 0.01, "optimiser": name}
+            for name in ("batch", "online")
+        ),
+    ],
 )
 def test_rows_count_by_their_weights(chosen):
     rows = Dataset("both", [*TRAINING.texts, *["quite zesty"] * 8], np.r_[TRAINING.scores, [0.8, -0.8] * 4])
@@ -174,7 +182,14 @@ def test_rows_count_by_their_weights(chosen):
 
 
 @pytest.mark.parametrize(
-    "chosen", [{}, *({"method": "gradual-identity", "m": 3, "learning_rate": 0.01, "optimiser": name} for name in ("batch", "online"))]
+    "chosen",
+    [
+        {},
+        *(
+            {"method": "gradual-identity", "m": 3, "learning_rate": 0.01, "optimiser": name}
+            for name in ("batch", "online")
+        ),
+    ],
 )
 def test_a_new_loss_is_one_entry(chosen, monkeypatch):
     monkeypatch.setitem(LOSSES, "cautious", Loss(lambda error: error * (1 if error > 0 else 0.05)))

@@ -64,7 +64,12 @@ def test_held_out_rows_are_not_among_the_teachers_texts():
 
 def test_without_unlabelled_text_the_teacher_labels_generated_phrases():
     english = cmsm.load("english")
-    taught = fit(Settings(), TRAINING, VALIDATION, Resources(teacher=Transformer(lambda texts: english.states(texts)[:, -1:], False)))
+    taught = fit(
+        Settings(),
+        TRAINING,
+        VALIDATION,
+        Resources(teacher=Transformer(lambda texts: english.states(texts)[:, -1:], False)),
+    )
     assert held_out_r(taught) > held_out_r(train())
 
 

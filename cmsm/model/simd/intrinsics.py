@@ -37,7 +37,9 @@ def _addresses(context: Any, builder: Any, signature: Any, arguments: Any, vecto
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     start = builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)], inbounds=True)
     pieces = enumerate(context.get_value_type(vector).elements)
-    return [builder.bitcast(builder.gep(start, [_INDEX(vector.piece * at)]), piece.as_pointer()) for at, piece in pieces]
+    return [
+        builder.bitcast(builder.gep(start, [_INDEX(vector.piece * at)]), piece.as_pointer()) for at, piece in pieces
+    ]
 
 
 def _pieces(builder: Any, vector: Any) -> list[Any]:

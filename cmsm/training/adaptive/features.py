@@ -50,7 +50,9 @@ def _pieces(table: WordTable, recipe: Recipe, settings: Settings) -> Features:
     seen, kept = counts > 0, counts[features] > 0
     rates = recipe.piece_rate * rarity(counts[seen], table.counts.sum()) ** recipe.piece_rarity
     places = (np.cumsum(seen) - 1)[features[kept]]
-    return Features(words[kept], places, np.full(len(places), PIECE_VALUE), np.zeros((len(rates), 2)), rates, distinct[seen])
+    return Features(
+        words[kept], places, np.full(len(places), PIECE_VALUE), np.zeros((len(rates), 2)), rates, distinct[seen]
+    )
 
 
 def _lexicon(table: WordTable, recipe: Recipe, settings: Settings) -> Features:

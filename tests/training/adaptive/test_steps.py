@@ -11,7 +11,9 @@ from cmsm.training.resources import Resources
 from cmsm.training.slopes import slope_at, slope_table, slopes_at
 from cmsm.training.training_set import gather
 
-ROWS = Dataset("few", ["not lovely , very very lovelier . " * 2 + "bad not bad ! lovely . " * 4, "a b", "b a"], [0.3, -1, 1])
+ROWS = Dataset(
+    "few", ["not lovely , very very lovelier . " * 2 + "bad not bad ! lovely . " * 4, "a b", "b a"], [0.3, -1, 1]
+)
 
 
 def test_a_tiny_step_follows_the_finite_difference_gradient():
