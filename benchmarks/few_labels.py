@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -114,7 +114,7 @@ def with_classes(rows: Dataset) -> Dataset:
 
 
 def classes(sets: list[Judging]) -> Iterator[list[str]]:
-    methods: dict[str, dict[str, object]] = {
+    methods: dict[str, dict[str, Any]] = {
         "The default": {},
         "From the training rows alone": {"continue_from": "none"},
     }
@@ -137,7 +137,7 @@ def hotel_reviews(path: Path) -> Iterator[list[str]]:
     reviews = pd.read_json(path, lines=True).sample(frac=1, random_state=2)
     everything = Dataset("hotels", reviews["text"].tolist(), reviews["rating"].to_numpy())
     test = unseen(everything.take(np.arange(len(everything) - 10_000, len(everything))))
-    starts: list[dict[str, object]] = [{}, {"continue_from": "none"}]
+    starts: list[dict[str, Any]] = [{}, {"continue_from": "none"}]
     samples = [everything.take(np.arange(300) + 300 * seed) for seed in SEEDS]
     figures = [
         np.mean([correlation(rows, test, **chosen) for rows in samples])

@@ -1,5 +1,6 @@
 """How training time and memory grow with the number of phrases and with m, and what compiling costs. Needs SST."""
 
+import pickle
 import resource
 import sys
 import time
@@ -29,7 +30,7 @@ def train(rows: int, m: int) -> list[str]:
     model = fit(settings, phrases, None).model
     seconds, tokens = time.perf_counter() - started, len(phrases.tokens.ids)
     figures = f"{seconds:.1f} s", f"{seconds / tokens * 1e6:.2f}", f"{_peak_megabytes() - before:.0f} MB"
-    return [f"{rows:,}", str(m), *figures, f"{model.blocks.nbytes / 1e6:.0f} MB"]
+    return [f"{rows:,}", str(m), *figures, f"{len(pickle.dumps(model)) / 1e6:.0f} MB"]
 
 
 def _peak_megabytes() -> float:
@@ -51,9 +52,9 @@ cmsm.CMSMRegressor({}).fit(rows.texts, rows.scores).predict(rows.texts)
 FITS = {
     "The first fit after installing": "",
     "Then m=200": "m=200",
-    "Then m=5, a new block size": "m=5",
+    "Then m=5": "m=5",
     "Then `gradual`, m=200": "method='gradual'",
-    "Then `gradual`, m=50": "method='gradual', m=50",
+    "Then `gradual`, m=50, a new block size": "method='gradual', m=50",
 }
 
 

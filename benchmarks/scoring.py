@@ -105,7 +105,7 @@ def ready_model_rows() -> Iterator[list[str]]:
     english, vader, transformer = cmsm.load("english"), SentimentIntensityAnalyzer(), distilbert()
     for name, fewest in {"News sentences": 128, "Tweets": 128, "Whole reviews": 16}.items():
         texts = training_and_test(*TEXTS[name])[1].texts
-        work = {
+        work: dict[str, Callable[[], object]] = {
             "english": partial(on_threads, 1, partial(english.score, texts)),
             "VADER": in_calls(lambda one: vader.polarity_scores(*one), texts[: 8 * fewest], 1),
             "DistilBERT": partial(transformer, texts[:fewest]),

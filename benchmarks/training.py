@@ -21,8 +21,8 @@ from cmsm.data.splits import make_fold
 from cmsm.jit import thread_count
 from cmsm.training.fit import fit
 
-FASTTEXT_GRID = {"dim": (10,), "epoch": (1, 2, 5), "lr": (0.05, 0.2, 0.5), "wordNgrams": (1, 2)}
-CMSM_GRID = {"m": (8, 16, 32), "max_iter": (1, 2, 3)}
+FASTTEXT_GRID: dict[str, Any] = {"dim": (10,), "epoch": (1, 2, 5), "lr": (0.05, 0.2, 0.5), "wordNgrams": (1, 2)}
+CMSM_GRID: dict[str, Any] = {"m": (8, 16, 32), "max_iter": (1, 2, 3)}
 TOLERANCE = 0.01  # of dev accuracy, whose standard error is 0.015
 
 
@@ -68,7 +68,7 @@ def sst_rows(folder: Path) -> Iterator[list[str]]:
         dev, test = np.split(classes == judged.scores, [len(fold.validation)])
         return Trial(seconds, dev.mean(), test.mean(), options)
 
-    sides = {
+    sides: dict[str, tuple[Any, dict[str, Any]]] = {
         "fastText": (partial(train_fasttext, folder / "sst.txt", judged), FASTTEXT_GRID),
         "cmsm": (partial(train_cmsm, folder / "sst.tsv", judged), CMSM_GRID),
     }

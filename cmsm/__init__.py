@@ -8,16 +8,32 @@ __version__ = "0.1.0"
 _HOMES = {
     "CMSMClassifier": "cmsm.estimators",
     "CMSMRegressor": "cmsm.estimators",
+    "CONSTRAINTS": "cmsm.config.constraints",
     "CmsmError": "cmsm.errors",
+    "LOSSES": "cmsm.config.losses",
+    "Loss": "cmsm.config.losses",
     "Model": "cmsm.model.model",
     "folds": "cmsm.data.public",
     "load": "cmsm.loading",
     "load_data": "cmsm.data.public",
 }
-__all__ = ["CMSMClassifier", "CMSMRegressor", "CmsmError", "Model", "folds", "load", "load_data"]
+__all__ = [
+    "CONSTRAINTS",
+    "LOSSES",
+    "CMSMClassifier",
+    "CMSMRegressor",
+    "CmsmError",
+    "Loss",
+    "Model",
+    "folds",
+    "load",
+    "load_data",
+]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from cmsm.config.constraints import CONSTRAINTS
+    from cmsm.config.losses import LOSSES, Loss
     from cmsm.data.public import folds, load_data
     from cmsm.errors import CmsmError
     from cmsm.estimators import CMSMClassifier, CMSMRegressor

@@ -22,7 +22,8 @@ from numba.extending import lower_builtin
 
 
 def compile_kernel(function: Callable[..., Any], cached: bool) -> Callable[..., Any]:
-    dispatcher = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, no_rewrites=True)
+    options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
+    dispatcher: Any = numba.njit(function, **options)
     if cached:
         with suppress(RuntimeError):  # no folder to cache in
             dispatcher._cache = _CheckedCache(function)
@@ -32,7 +33,7 @@ def compile_kernel(function: Callable[..., Any], cached: bool) -> Callable[..., 
 def register_helper(function: Callable[..., Any]) -> None:
     @cache
     def translate(arguments: tuple[types.Type, ...]) -> Any:
-        flags = Flags()
+        flags: Any = Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
         # Without the runtime, arrays are not reference-counted, which would cost more than a small product.
         flags.forceinline, flags.nrt, flags.error_model = True, False, "numpy"

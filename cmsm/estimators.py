@@ -46,6 +46,7 @@ class _Estimator(BaseEstimator):
         stages: str | None = None,
         optimiser: str | None = None,
         loss: str | None = None,
+        constraint: str | None = None,
         learning_rate: float | None = None,
         penalty: float | None = None,
         max_iter: int | None = None,
@@ -67,7 +68,7 @@ class _Estimator(BaseEstimator):
         final_fit: bool | None = None,
         random_state: int | np.random.RandomState | None = None,
     ) -> None:
-        vars(self).update({name: value for name, value in locals().items() if name != "self"})
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
     def fit(
         self,

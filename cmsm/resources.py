@@ -7,7 +7,7 @@ from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.scored_tables import read_texts
 from cmsm.data.sources import load_lexicon
-from cmsm.loading import READY_MODELS, load
+from cmsm.loading import load
 from cmsm.model.model import Model
 from cmsm.training.fit import READY
 from cmsm.training.resources import Resources, Transformer
@@ -38,8 +38,6 @@ def _earlier(settings: Settings, dataset: Dataset) -> Model | None:
     """Research data sets and the paper's methods start from nothing unless asked."""
     source = settings.continue_from
     if source == "none" or (source == "auto" and (dataset.published or settings.optimiser != "adagrad")):
-        return None
-    if source == "auto" and not READY_MODELS[READY].exists():
         return None
     return load(source) if names_a_file(source) else _ready_model()
 

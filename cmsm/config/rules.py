@@ -3,7 +3,7 @@
 import math
 import numbers
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ class Rule:
     help: str
     low: float | None = None
     high: float | None = None
-    choices: tuple[str, ...] = ()
+    choices: Collection[str] = ()  # a table may gain entries later
 
     def check(self, name: str, typed: Any) -> Any:
         """The value as its kind, from a value or from how people type one."""

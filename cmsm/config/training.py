@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cmsm.config.constraints import CONSTRAINTS
 from cmsm.config.losses import LOSSES
 from cmsm.config.optimisers import OPTIMISERS
 from cmsm.config.presets import read_method
@@ -36,6 +37,9 @@ class Settings(Group):
         choices=OPTIMISERS,
     )
     loss: str = setting(str, "huber", "Loss on a phrase's error.", choices=LOSSES)
+    constraint: str | None = setting(
+        str, None, "What the matrices are held to after each pass (batch, online).", choices=CONSTRAINTS
+    )
     learning_rate: float | None = setting(float, None, "Step size.", low=1e-12)
     penalty: float | None = setting(
         float, None, "Penalty on moving from the start (adagrad), else weight decay.", low=0

@@ -128,7 +128,7 @@ def coverage_for(pieces: int) -> float:
 
 
 def _codes(flags: Integers | int, slots: Integers | int, scores: Integers) -> Integers:
-    return np.asarray(code_of(*(np.asarray(part, np.int64) for part in (flags, slots, *scores.T))))  # type: ignore[arg-type]
+    return np.asarray(code_of(*(np.asarray(part, np.int64) for part in (flags, slots, *scores.T))))
 
 
 def _within(places: Integers, count: int) -> bool:

@@ -4,6 +4,8 @@ From the lowest bit: the token's kind, its flags, the slot of its matrix, and fo
 intensity, each in 16-bit fixed point.
 """
 
+from typing import TypeVar
+
 import numpy as np
 
 from cmsm.jit import helper
@@ -23,24 +25,26 @@ MOST_STEPS = 2**15 - 1
 # The rows that reading codes fills, with a column for each text.
 SCORE, KNOWN_WORDS, WORDS, EVIDENCE, INTENSITY = range(READINGS := 5)
 
+Codes = TypeVar("Codes", int, Integers)  # one in a kernel, or an array outside
+
 
 @helper
-def code_of(flags: int, slot: int, score: int, intensity: int) -> int:
+def code_of(flags: Codes, slot: Codes, score: Codes, intensity: Codes) -> Codes:
     return flags | slot << 8 | (score & 0xFFFF) << 32 | intensity << 48
 
 
 @helper
-def slot_in(code: int) -> int:
+def slot_in(code: Codes) -> Codes:
     return code >> 8 & 0xFFFFFF
 
 
 @helper
-def score_in(code: int) -> int:
+def score_in(code: Codes) -> Codes:
     return (code >> 32 & 0xFFFF ^ 0x8000) - 0x8000
 
 
 @helper
-def intensity_in(code: int) -> int:
+def intensity_in(code: Codes) -> Codes:
     return code >> 48
 
 

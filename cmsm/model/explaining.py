@@ -95,7 +95,7 @@ def explain_modifier(read: Reader, text: str, asked: Integers, others: list[str]
     modified = score_rows(np.column_stack([np.tile(asked, (len(codes), 1)), codes]))
 
     probes = np.argsort(alone)[np.linspace(0, len(codes) - 1, _PROBES).astype(int)]
-    _, distinct = np.unique(slot_in(codes), return_index=True)  # type: ignore[arg-type]
+    _, distinct = np.unique(slot_in(codes), return_index=True)
     pairs = np.column_stack([np.repeat(codes[distinct], _PROBES), np.tile(codes[probes], len(distinct))])
     distances = np.sqrt(((score_rows(pairs).reshape(-1, _PROBES) - modified[probes]) ** 2).mean(axis=1))
     similar = [(words[distinct[place]], float(distances[place])) for place in np.argsort(distances)[:_SIMILAR_WORDS]]

@@ -40,7 +40,7 @@ class Vocabulary:
     def places_of(self, keys: Integers) -> Integers:
         """Where each key's word stands, or -1."""
         codes = self.codes_of(keys)
-        return np.where(codes & KNOWN, slot_in(codes), -1)  # type: ignore[arg-type]
+        return np.where(codes & KNOWN, slot_in(codes), -1)
 
     def codes_of(self, keys: Integers) -> Integers:
         """Codes whose slots are the words' places."""
@@ -48,7 +48,7 @@ class Vocabulary:
 
     @cached_property
     def _table(self) -> Integers:
-        return table_of(self.keys, code_of(KNOWN, np.arange(len(self)), 0, 0))  # type: ignore[arg-type]
+        return table_of(self.keys, code_of(KNOWN, np.arange(len(self)), 0, 0))
 
 
 def codes_in(table: Integers, keys: Integers) -> Integers:

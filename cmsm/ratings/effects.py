@@ -89,7 +89,7 @@ def adverb_effect(table: AnyTable, adverb: str, min_count: int | None = None) ->
         raise CmsmError(f"The table never has {adverb!r}{often} before a positive or negative adjective that it knows.")
     draws = (generator.integers(len(pools), size=len(pools)) for _ in range(RESAMPLES))
     resampled = pd.DataFrame([_factors(pools[drawn].sum(axis=0), pairs.categories) for drawn in draws])
-    on_side = pools[:, 0].any(axis=2)
+    on_side = np.asarray(pools[:, 0].any(axis=2))
     enough = np.array([on_side.any(axis=1).sum(), *on_side.sum(axis=0)]) >= FEWEST_FOR_INTERVAL
     enough &= resampled.isna().mean().to_numpy() < INTERVAL[0]  # else their distance elsewhere may well be 0
     lows, highs = np.where(enough, resampled.quantile(list(INTERVAL)), np.nan).tolist()

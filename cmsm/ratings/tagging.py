@@ -6,6 +6,7 @@ the tests hold us to. Only that package's copy of the lexicon is read: importing
 
 from functools import cache
 from importlib.metadata import distribution
+from pathlib import Path
 
 TAGS = ("a", "n", "r", "v")
 _REDUCED = {"JJ": "a", "NN": "n", "RB": "r", "VB": "v"}
@@ -36,5 +37,7 @@ def _tag_by_ending(word: str) -> str:
 
 @cache
 def read_lexicon() -> dict[str, str]:
-    lines = distribution("textblob").locate_file("textblob/en/en-lexicon.txt").read_text("utf-8").splitlines()
+    lines = (
+        Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt"))).read_text("utf-8").splitlines()
+    )
     return {word: tag for word, tag, *_ in (line.split() for line in lines if line.strip() and line[:3] != ";;;")}

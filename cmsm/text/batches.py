@@ -64,7 +64,7 @@ def as_list(texts: Iterable[str]) -> list[str]:
         raise CmsmError(f"Expected a list of texts, got one {type(texts).__name__}. Put a single text in a list.")
     if hasattr(column, "to_pylist"):
         return column.to_pylist()
-    array = column.to_numpy() if hasattr(column, "to_numpy") else column
+    array: Any = column.to_numpy() if hasattr(column, "to_numpy") else column
     if not hasattr(array, "shape"):
         return list(texts)
     if array.shape[1:] not in ((), (1,)) or not hasattr(array, "tolist"):

@@ -1,1 +1,1 @@
-# The default method. Its values are the defaults in cmsm/config.py.
+# The default method. Its values are the defaults in cmsm/config/training.py.

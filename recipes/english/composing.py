@@ -18,20 +18,23 @@ WORDS = {
     "the show|the battery|the course|the new version|the ending|the trip|the design|the sound|their support|the game|"
     "the coffee|the class|the delivery|the music|the team|the product|the whole thing|the screen|the hotel|the meal",
     "is": "is|was|is|was|seems|looks|felt|has been",
-    "isnt": "is not|was not|isn't|wasn't|wasn't|doesn't seem|didn't feel|hasn't been|was never|is never|is no longer|ain't",
+    "isnt": "is not|was not|isn't|wasn't|wasn't|doesn't seem|didn't feel|hasn't been|was never|is never|"
+    "is no longer|ain't",
     "i": "I|I|we|my friends|people|we all|my family",
     "dont": "don't|didn't|do not|did not|never|really don't|wouldn't|can't|won't|no longer",
     "very": "very|really|so|extremely|incredibly|absolutely|totally|truly|utterly|super|seriously|insanely|deeply|"
     "completely|remarkably|exceptionally|terribly|awfully|unbelievably|thoroughly|highly|ridiculously",
     "bit": "slightly|somewhat|a bit|a little|kind of|sort of|fairly|mildly|moderately|a tad|kinda|marginally|vaguely",
-    "much": "very|that|too|exactly|particularly|especially|remotely|at all|even|really|in any way|in the least|all that",
+    "much": "very|that|too|exactly|particularly|especially|remotely|at all|even|really|in any way|in the least|"
+    "all that",
     "doubt": "I don't think|I do not believe|I wouldn't say|I can't say|I never thought|I don't feel|nobody thinks|"
     "no one would say|I'm not convinced|I doubt|I cannot claim|it's not true that|none of us felt|I never said|"
     "there is no way|I can't honestly say that|we did not find that|at no point did I think|I'm not sure|it's not like|"
     "nobody could claim that|I wouldn't tell anyone that|not once did we feel|it isn't fair to say|I can't pretend",
     "call": "I wouldn't call|I would not describe|nobody would call|I didn't find|we never found|I can't call|"
     "I don't consider|no one could call|not one of us found|I would never consider|you couldn't call",
-    "aside": "after all this time|to be honest|given the price|from what I saw|on the whole|for the most part|in my view|"
+    "aside": "after all this time|to be honest|given the price|from what I saw|on the whole|for the most part|"
+    "in my view|"
     "having been there twice|looking back on it|all things considered|whatever they say|so far|frankly",
     "which": "we had last night|they sent us|I tried on Monday|that we booked|I bought last year|at the new place|"
     "you told me about|in the second half|on our last visit|they showed us|in this town",

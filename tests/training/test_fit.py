@@ -197,6 +197,20 @@ def test_a_new_loss_is_one_entry(chosen, monkeypatch):
     assert cautious < plain - 0.05
 
 
+@pytest.mark.parametrize("optimiser", ["batch", "online"])
+def test_a_constraint_holds_for_every_word_and_training_still_learns(optimiser):
+    chosen = {"method": "gradual-identity", "m": 3, "optimiser": optimiser, "learning_rate": 0.003, "max_iter": 200}
+    free, held = (train(**chosen, constraint=constraint).model for constraint in (None, "triangular"))
+    assert np.tril(free.matrix("not"), -1).any()
+    assert not any(np.tril(held.matrix(word), -1).any() for word in held.words)
+    assert held_out_r(held) > 0.7
+
+
+def test_adagrad_refuses_a_constraint():
+    with pytest.raises(CmsmError, match="constraint is for full matrices"):
+        train(constraint="triangular")
+
+
 def test_adagrad_refuses_a_loss_that_it_cannot_tell_from_another():
     with pytest.raises(CmsmError, match="mean-squared is for batch and online"):
         train(loss="mean-squared")

@@ -1,4 +1,4 @@
-"""Fitting the link to rows: two offsets and two gains. It adapts a ready model to new labels, and corrects a new one."""
+"""Fitting the link to rows: two offsets and two gains. It adapts a ready model to labels, and corrects a new one."""
 
 from typing import NamedTuple
 

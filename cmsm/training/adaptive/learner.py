@@ -47,6 +47,8 @@ class Adaptive:
     def complete(settings: Settings, training_set: TrainingSet) -> Settings:
         if LOSSES[settings.loss].averaged:
             raise CmsmError(f"loss {settings.loss} is for batch and online: AdaGrad steps after each row. Use squared.")
+        if settings.constraint:
+            raise CmsmError("constraint is for full matrices. Use it with a method such as gradual-identity.")
         if training_set.earlier and settings.m == Settings.for_method(method=settings.method).m:
             settings = replace(settings, m=training_set.earlier.m)
         recipe = recipe_for(training_set)

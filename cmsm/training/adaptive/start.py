@@ -71,7 +71,7 @@ def make_start(
     features = all_features(WordTable(vocabulary, counts, priors), recipe, settings)
 
     scores = np.zeros((len(keys) + 1, COLUMNS), np.float32)
-    scores[:-1, SCORE], scores[:-1, INTENSITY] = score_in(codes) / STEPS, intensity_in(codes) / STEPS  # type: ignore[arg-type]
+    scores[:-1, SCORE], scores[:-1, INTENSITY] = score_in(codes) / STEPS, intensity_in(codes) / STEPS
     scores[:-1, SCORE][labelled] = recipe.label_start * np.arctanh(_STRONGEST_START * labels[labelled])
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
     feature_scores[:, [SCORE, INTENSITY]] = features.starts
@@ -79,7 +79,7 @@ def make_start(
     listed = {
         start: np.isin(keys, keys_of(start)) & fresh & settings.function_words for start in (NEGATORS, INTENSIFIERS)
     }
-    with_own = (slot_in(codes) > 0) | listed[NEGATORS] | listed[INTENSIFIERS]  # type: ignore[arg-type]
+    with_own = (slot_in(codes) > 0) | listed[NEGATORS] | listed[INTENSIFIERS]
     with_own[np.lexsort((keys, -counts))[: own_count(counts)]] = True
     with_own &= keys != FULL_STOP
     slots = np.cumsum(with_own) * with_own
@@ -89,7 +89,7 @@ def make_start(
     if earlier:
         width = max(min(earlier.m, settings.m) - 2, 0)
         shared[:, :width] = _by_channel(earlier.shared)[:, :width]
-        had = slot_in(codes)[with_own]  # type: ignore[arg-type, index]
+        had = slot_in(codes)[with_own]
         own[1:, :, :width] = _by_channel(earlier.own[had])[:, :, :width]
     for start, chosen in listed.items():
         rates[chosen] *= start.score_rate

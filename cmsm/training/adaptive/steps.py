@@ -4,7 +4,7 @@ A word's score and intensity are its own, plus those of its features, such as it
 the polarity. With the link of `channels.polarity`, the squared loss makes that the cross-entropy of a soft label.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -266,14 +266,15 @@ def train_pass(
         _step_link(learned.link, 0, rates.link, of_evidence)
         _step_link(learned.link, 1, rates.link, of_intensity)
 
-        slope = np.float32(share * of_evidence)
+        slope: Any = np.float32(share * of_evidence)  # single precision from here on
+        on_intensity: Any = np.float32(share * of_intensity * rates.intensity)
         for place in range(count):
             squares = learned.words[np.uint64(max(scratch.words[place], 0) * COLUMNS + SQUARES)]
             scratch.steps[place] = -np.float32(text.slots[place] > 0) / np.sqrt(squares + rates.own_squares)
             store(scratch.score_slopes, place * LANES, zeros(floats, GROUP))
         for group in range(width // LANES):
             _carry_backward(learned, rates, text, count, group, slope, scratch)
-        _step_scores(learned, words, rates, count, slope, np.float32(share * of_intensity * rates.intensity), scratch)
+        _step_scores(learned, words, rates, count, slope, on_intensity, scratch)
         waiting += count
         if waiting >= _TOKENS_PER_SHARED_STEP:
             _step_shared(learned, rates.shared, scratch.shared_slopes)

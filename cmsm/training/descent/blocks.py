@@ -42,7 +42,9 @@ class Blocks:
     def __init__(self, training_set: TrainingSet, settings: Settings) -> None:
         earlier = training_set.earlier
         self._m, self._set, self._scale = settings.m, training_set, training_set.scale if settings.rescale else Scale()
-        self._vocabulary = Vocabulary.of(*training_set.all_tokens, earlier=earlier and earlier.matrices.vocabulary)
+        self._vocabulary = Vocabulary.of(
+            *training_set.all_tokens, earlier=earlier.matrices.vocabulary if earlier else None
+        )
         parts = [rows.tokens for rows in training_set.parts]
         codes = np.concatenate([self._vocabulary.codes_of(part.word_keys)[part.ids] for part in parts])
         ends = np.cumsum(training_set.lengths)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cmsm.config import Settings
+from cmsm.config.constraints import CONSTRAINTS
 from cmsm.config.losses import LOSSES
 from cmsm.jit import map_on_threads
 from cmsm.model.phrases import Phrases
@@ -75,6 +76,9 @@ class Descent:
         self._gradient = Gradient(rows.phrases, size)
         self._validation = Gradient(rows.validation, size)
         self._middles = np.union1d(self._gradient.middle_words, self._validation.middle_words)
+        if self._settings.constraint:  # which may change any entry, so that none lies idle
+            self._middles = np.arange(len(self.matrices))
+            CONSTRAINTS[self._settings.constraint](self.matrices)
         self._kept_middles = np.empty((len(self._middles), size, size), np.float32)
         self._gain = self._idle_gain = 1.0
         self._scores = self._gradient.scores(self.matrices)
@@ -99,6 +103,9 @@ class Descent:
             texts = shuffled.stream, shuffled.starts, rows.targets[order], rate * rows.weights[order]
             descend_text_by_text(self.matrices.reshape(-1), size, self._gain, *texts, self._slopes)
             self._scores = self._gradient.scores(self.matrices, self._gain)
+        if self._settings.constraint:
+            CONSTRAINTS[self._settings.constraint](_scale(self.matrices, self._gain))
+            self._gain, self._scores = 1.0, self._gradient.scores(self.matrices)
 
     def products(self) -> tuple[Floats, Floats]:
         return self._scores[self._rows.watched], self._validation.scores(self.matrices, self._gain, False)
