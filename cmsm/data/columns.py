@@ -86,6 +86,8 @@ def find_score_column(
     found = found or [at for at in familiar if at in classes or at in named]
     if not found:
         found = [at for at in readable if not _is_constant(table, at)] or readable
+        # A short lexicon's words, such as good and bad, read as labels too, but none comes twice.
+        found = [at for at in found if mostly(is_number, cells[at]) or len(set(cells[at])) < len(cells[at])] or found
         found = found or [at for at in classes if not _is_constant(table, at)]
     found = [at for at in found if not any(_spells_out(cells[at], cells[other]) for other in found)]
     return _only(table, found or named, "scores", option)

@@ -24,7 +24,7 @@ class Classes:
     @classmethod
     def between(cls, levels: Floats, thresholds: Floats) -> "Classes":
         """Classes that give way to each other at these values of the evidence."""
-        slope = _THRESHOLD_SHARPNESS / (np.diff(thresholds).mean() if np.ptp(thresholds) else 1.0)
+        slope = _THRESHOLD_SHARPNESS / (np.diff(thresholds).mean() if np.ptp(thresholds) > 0 else 1.0)
         weights = np.zeros((FEATURES, len(levels)))
         weights[0, 1:], weights[1] = -slope * np.cumsum(thresholds), slope * np.arange(len(levels))
         return cls(levels, weights)

@@ -10,8 +10,8 @@ from recipes.english.sources import STEPS, labelled, open_file
 
 # How many texts to take from each source. The teacher labels about 6,000 a minute on one core.
 SIZES = {
-    "unlabelled-dynasent": 80_000,
-    "unlabelled-reddit": 130_000,
+    "unlabelled-dynasent": 75_000,
+    "unlabelled-reddit": 110_000,
     "unlabelled-tweets": 25_000,
     "counterfactual-imdb": 12_000,
     "newsmtsc": 5000,

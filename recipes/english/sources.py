@@ -38,8 +38,8 @@ def open_file(name: str) -> pd.DataFrame:
 
 @cache
 def labelled(name: str) -> pd.DataFrame:
-    if name == "written":
-        return pd.concat(map(written, sorted((HERE / "written").glob("*.tsv"))), ignore_index=True)
+    if name.startswith("written"):
+        return pd.concat(map(written, sorted((HERE / name).glob("*.tsv"))), ignore_index=True)
     if name == "sst":
         sst = load_dataset(DataSettings("sst"))
         assert sst.parts

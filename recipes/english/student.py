@@ -31,6 +31,7 @@ WEIGHTS = {
     "teacher": 1.0,
     "teacher's words": 0.5,
     "written": 3.0,
+    "written/student": 3.0,  # rows that the teacher did not learn from
     "composed": 1.0,
     "lexicons": 0.5,
     "listed": 3.0,

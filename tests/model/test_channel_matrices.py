@@ -24,6 +24,7 @@ def random_model(m, seed=0, spread=0.2, flags=0):
     used = (np.arange(groups * LANES) < m - 2).reshape(groups, 1, LANES)
     shared = (used * random.normal(0, spread, (groups, SHARED, LANES))).astype(np.float32)
     own = (used * random.normal(0, spread, (count, groups, OWN, LANES))).astype(np.float16)
+    own[0] = 0
     scores, nothing = in_steps(random.normal(0, 0.5, (count, 2))), np.empty(0, np.int64)
     words = np.arange(count, dtype=np.int32), np.full(count, KNOWN | ACTIVE | flags, np.uint8), scores, nothing
     return Model(ChannelMatrices(m, VOCABULARY, Scale(3, 1, 1, 5), LINK, shared, own, *words, nothing, scores[:0]))

@@ -33,12 +33,12 @@ def test_all_learned_models_train_on_the_same_pairs(scaling, monkeypatch):
     sizes = []
 
     def spy(pairs, train_count):
-        evidence = learning.Evidence(pairs, train_count)
+        evidence = learning.TrainingPairs(pairs, train_count)
         sizes.append(len(evidence.counts))
         return evidence
 
     for module in (matrix_model, socher_models):
-        monkeypatch.setattr(module, "Evidence", spy)
+        monkeypatch.setattr(module, "TrainingPairs", spy)
     matrix_model.fit_matrix(scaling.pairs(), ModelSettings(), 1.0)
     socher_models.fit_network("average", scaling.pairs(), ModelSettings(), 1.0)
     assert sizes == [len(scaling.pairs().adverb) - 1] * 2  # all but "rarely good", which is seen twice
@@ -59,7 +59,7 @@ def test_kernels_agree_with_numpy(scaling):
     assert for_matrices == pytest.approx(np.einsum("nw,ni,nj->wij", np.eye(3)[which], errors, vectors))
     assert for_vectors == pytest.approx(np.einsum("nij,ni->nj", matrices[which], errors))
 
-    evidence = learning.Evidence(scaling.pairs(), train_count=3)
+    evidence = learning.TrainingPairs(scaling.pairs(), train_count=3)
     logits = generator.normal(size=evidence.counts.shape)
     weighted = evidence.counts / (1 + evidence.counts.sum(axis=1, keepdims=True) / learning.FULL_WEIGHT)
     assert evidence.loss(logits)[0] == pytest.approx(

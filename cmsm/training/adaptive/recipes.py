@@ -5,6 +5,8 @@ Rates are those at `LEARNING_RATE` and penalties those at `PENALTY`; the setting
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cmsm.model.channels import HEAR_ONE, HEAR_SCORE, HEAR_SIZE, SEND_ONE, SEND_SCORE, SEND_SIZE
 from cmsm.training.training_set import TrainingSet
 
@@ -44,37 +46,37 @@ class Recipe(NamedTuple):
 
 
 # fmt: off
-_KINDS =                     ("phrases",   "treebank",  "sentences", "documents", "continuing")
+_KINDS =                     ("phrases",   "treebank",  "sentences", "documents", "continuing", "corpus")
 _TABLE = {
-    "score_rate":            (0.54,        2,           0.37,        5.2,         0.3),
-    "intensity_rate":        (0.21,        0.021,       0.053,       0.27,        0.3),
-    "piece_rate":            (0.11,        0.24,        0.73,        1.9,         0.4),
-    "send_rate":             (0.087,       1.7,         0.11,        0.095,       0.05),
-    "carry_rate":            (1.5,         0.54,        0.089,       0.13,        0.05),
-    "hear_rate":             (0.07,        0.065,       0.056,       0.08,        0.03),
-    "shared_rate":           (0.065,       0.077,       0.009,       0.01,        0.002),
-    "link_rate":             (0.0025,      0.031,       0.04,        0.025,       0.02),
-    "score_squares":         (1.5,         0.72,        0.37,        1.3,         0.37),
-    "piece_squares":         (0.29,        0.087,       0.14,        0.27,        0.14),
-    "own_squares":           (0.18,        0.12,        0.11,        0.095,       0.11),
-    "score_penalty":         (0.007,       0.032,       0.014,       0.004,       0.014),
-    "own_penalty":           (0.011,       0.65,        0.12,        0.12,        0.12),
-    "penalty_power":         (0.57,        1.5,         0.82,        1.4,         0.82),
-    "rarity":                (0.059,       1.2,         2.2,         2.7,         2.2),
-    "piece_rarity":          (0.9,         0.63,        2.3,         2.3,         2.3),
-    "most_uses_with_pieces": (200,         200,         200,         30,          200),
-    "knee":                  (2,           0.17,        0.75,        0.59,        0.75),
-    "calibration_knee":      (0.4,         0.3,         0.75,        0.2,         0.75),
-    "short":                 (7,           4,           6,           2,           6),
-    "long":                  (20,          120,         60,          300,         60),
-    "dropout":               (0.8,         0.02,        0.1,         0.5,         0.1),
-    "averaging":             (0.64,        0.39,        0.74,        0.1,         0.74),
-    "score_channel":         (1,           0.49,        0.69,        0.59,        0.69),
-    "constant_channel":      (0.64,        0.33,        0.14,        0.14,        0.14),
-    "label_start":           (1.7,         1.1,         1,           1,           1),
-    "single_weight":         (0.17,        1.1,         0.5,         0.5,         0.5),
-    "length_weight":         (0,           0.1,         0,           0,           0),
-    "usual_passes":          (8,           3,           4,           2,           3),
+    "score_rate":            (0.38,        2,           0.37,        5.2,         0.3,         2),
+    "intensity_rate":        (0.16,        0.021,       0.053,       0.27,        0.3,         0.021),
+    "piece_rate":            (0.15,        0.24,        0.73,        1.9,         0.4,         0.24),
+    "send_rate":             (0.07,        1.7,         0.11,        0.095,       0.05,        1.7),
+    "carry_rate":            (1.8,         0.54,        0.089,       0.13,        0.05,        0.54),
+    "hear_rate":             (0.088,       0.065,       0.056,       0.08,        0.03,        0.065),
+    "shared_rate":           (0.11,        0.077,       0.009,       0.01,        0.002,       0.077),
+    "link_rate":             (0.0038,      0.031,       0.04,        0.025,       0.02,        0.031),
+    "score_squares":         (2.2,         0.72,        0.37,        1.3,         0.37,        0.72),
+    "piece_squares":         (0.27,        0.087,       0.14,        0.27,        0.14,        0.087),
+    "own_squares":           (0.46,        0.12,        0.11,        0.095,       0.11,        0.12),
+    "score_penalty":         (0.0058,      0.032,       0.014,       0.004,       0.014,       0.032),
+    "own_penalty":           (0.011,       0.65,        0.12,        0.12,        0.12,        0.65),
+    "penalty_power":         (0.81,        1.5,         0.82,        1.4,         0.82,        1.5),
+    "rarity":                (0.056,       1.2,         2.2,         2.7,         2.2,         1.2),
+    "piece_rarity":          (0.87,        0.63,        2.3,         2.3,         2.3,         0.63),
+    "most_uses_with_pieces": (200,         200,         200,         30,          200,         200),
+    "knee":                  (1.3,         0.17,        0.75,        0.59,        0.75,        0.5),
+    "calibration_knee":      (0.25,        0.3,         0.75,        0.2,         0.75,        0.75),
+    "short":                 (8,           4,           6,           2,           6,           4),
+    "long":                  (20,          120,         60,          300,         60,          100),
+    "dropout":               (0.78,        0.02,        0.1,         0.5,         0.1,         0.02),
+    "averaging":             (0.72,        0.39,        0.74,        0.1,         0.74,        0.39),
+    "score_channel":         (1.2,         0.49,        0.69,        0.59,        0.69,        0.49),
+    "constant_channel":      (0.57,        0.33,        0.14,        0.14,        0.14,        0.33),
+    "label_start":           (1.6,         1.1,         1,           1,           1,           1.1),
+    "single_weight":         (1,           1.1,         0.5,         0.5,         0.5,         1.1),
+    "length_weight":         (0,           0.1,         0,           0,           0,           0),
+    "usual_passes":          (10,          3,           4,           2,           3,           3),
 }
 # fmt: on
 RECIPES = {kind: Recipe(**{name: row[at] for name, row in _TABLE.items()}) for at, kind in enumerate(_KINDS)}
@@ -94,15 +96,17 @@ MOST_OWN_VECTORS, FEWEST_USES_FOR_OWN = 5000, 2
 PRIOR_WEIGHT, PRIOR_RATE = 1.0, 0.1  # of a lexicon's scores
 
 _LONGEST_PHRASES, _LONGEST_SENTENCES = 4, 60  # mean tokens
-_SINGLE_WORDS_IN_A_TREEBANK, _ROWS_IN_A_TREEBANK = 0.05, 20_000
+_MANY_ROWS, _MEDIAN_IN_A_TREEBANK = 20_000, 6
 
 
 def recipe_for(training_set: TrainingSet) -> Recipe:
     lengths = training_set.lengths
     if lengths.mean() > _LONGEST_SENTENCES:
         return RECIPES["documents"]
-    if (lengths == 1).mean() > _SINGLE_WORDS_IN_A_TREEBANK and len(lengths) > _ROWS_IN_A_TREEBANK:
-        return RECIPES["treebank" if lengths.mean() > _LONGEST_PHRASES else "phrases"]
     if lengths.mean() <= _LONGEST_PHRASES:
         return RECIPES["phrases"]
-    return RECIPES["continuing" if training_set.earlier else "sentences"]
+    if len(lengths) > _MANY_ROWS and np.median(lengths) <= _MEDIAN_IN_A_TREEBANK:
+        return RECIPES["treebank"]
+    if training_set.earlier:
+        return RECIPES["continuing"]
+    return RECIPES["corpus" if len(lengths) > _MANY_ROWS else "sentences"]
