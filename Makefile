@@ -34,7 +34,7 @@ reproduce: install
 quality: $(VENV)/extra-teacher $(VENV)/extra-fasttext
 	$(BIN)/python -m benchmarks.quality $(ARGS)
 
-english: $(VENV)/extra-teacher  # about 75 minutes on one core; if stopped, it goes on from there
+english: $(VENV)/extra-teacher  # about an hour on one core; if stopped, it goes on from there
 	$(BIN)/python -m recipes.english
 
 bench: $(VENV)/extra-bench  # only some: make bench BENCHMARKS="readers scoring"

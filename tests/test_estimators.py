@@ -103,7 +103,10 @@ def test_the_classifier_works_with_scikit_learns_scorers():
 def test_a_rare_class_is_still_predicted():
     noisy = SCORES + np.random.default_rng(0).normal(0, 0.5, len(SCORES))
     y = noisy > np.quantile(noisy, 0.94)
-    assert cmsm.CMSMClassifier(**FRESH).fit(TEXTS[500:], y[500:]).predict(TEXTS[:500])[y[:500]].any()
+    classifier = cmsm.CMSMClassifier(**FRESH).fit(TEXTS[500:], y[500:])
+    predicted, chances = classifier.predict(TEXTS[:500]), classifier.predict_proba(TEXTS[:500])[:, 1]
+    assert predicted[y[:500]].any() and (predicted == (chances > 0.5)).all()
+    assert abs(chances.mean() - y[:500].mean()) < 0.04
 
 
 def test_an_odd_label_is_refused_kept_or_dropped():

@@ -20,6 +20,7 @@ class Classes:
     levels: Floats  # on the scores' scale, lowest first
     weights: Floats  # of a softmax: feature, level
     names: tuple[Any, ...] | None = None  # the user's own label for each level, if not the level itself
+    favours: Floats | float = 0.0  # the log odds by which each level may trail the likeliest, and still be predicted
 
     @classmethod
     def between(cls, levels: Floats, thresholds: Floats) -> "Classes":
@@ -37,19 +38,31 @@ class Classes:
 
     def check(self) -> None:
         count = len(self.levels)
-        if self.levels.ndim != 1 or self.weights.shape != (FEATURES, count) or len(self.names or self.levels) != count:
+        shaped = self.levels.ndim == 1 and self.weights.shape == (FEATURES, count)
+        if not (shaped and len(self.names or self.levels) == count and np.shape(self.favours) in ((), (count,))):
             raise ValueError("its levels and classes do not match")
 
     def probabilities(self, evidence: Floats, intensity: Floats) -> Floats:
-        return softmax(features(evidence, intensity), self.weights)
+        """The predicted class is the likeliest. Only where a favoured one wins narrowly are its odds raised."""
+        logits = logits_of(features(evidence, intensity), self.weights)
+        if np.any(self.favours):
+            favours = np.asarray(self.favours)[:, None]
+            wins = (logits + favours).argmax(axis=0) == np.arange(len(logits))[:, None]
+            lead = logits - np.where(wins, -np.inf, logits).max(axis=0)
+            logits += wins * np.maximum(favours - lead, 0) / 2
+        return softmax(logits)
 
 
 def features(evidence: Floats, intensity: Floats) -> Floats:
     return np.array([np.ones(len(evidence)), evidence, intensity, np.logaddexp(evidence, -evidence)])
 
 
-def softmax(features: Floats, weights: Floats) -> Floats:
-    """A row for each text. It uses no matrix product, whose rounding would depend on the number of texts."""
-    logits = sum(weight[:, None] * feature for weight, feature in zip(weights, features, strict=True))
+def logits_of(features: Floats, weights: Floats) -> Floats:
+    """A row for each level. It uses no matrix product, whose rounding would depend on the number of texts."""
+    return np.asarray(sum(weight[:, None] * feature for weight, feature in zip(weights, features, strict=True)))
+
+
+def softmax(logits: Floats) -> Floats:
+    """A row for each text."""
     odds = np.exp(logits - np.max(logits, axis=0))
     return (odds / sum(odds)).T

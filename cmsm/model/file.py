@@ -43,6 +43,7 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
         "levels": grading and grading.levels.tolist(),
         "names": grading and grading.names,
         "class_weights": grading and grading.weights.tolist(),
+        "favours": grading and np.asarray(grading.favours).tolist(),
         "key_bits": {name: getattr(model, name).bits for name in _ROW_SETS},
         "words": model.words,
     }
@@ -82,6 +83,7 @@ def _read_format_2(archive: zipfile.ZipFile, header: dict[str, Any]) -> Model:
         np.array(header["levels"], float),
         np.array(header["class_weights"], float),
         header["names"] and tuple(header["names"]),
+        np.array(header["favours"], float),
     )
     rows = (RowKeys(_from_gaps(_array(archive, name, "u1")), int(header["key_bits"][name])) for name in _ROW_SETS)
     return Model(ChannelMatrices(*common, link, **arrays) if link else FullMatrices(*common, **arrays), grading, *rows)

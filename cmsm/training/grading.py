@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from cmsm.model.classes import FEATURES, Classes, features, softmax
+from cmsm.model.classes import FEATURES, Classes, features, logits_of, softmax
 from cmsm.model.simd.lanes import Floats
 from cmsm.training.learner import Judged
 
 _FIRMNESS = 0.5  # of the prior, as a precision
 _NEWTON_STEPS, _CLOSE_ENOUGH = 30, 1e-3
 _LEAST_SHARE = 0.5  # of its true rows, that a class is to be predicted for
-_MOST_FAVOUR = 1.5  # in log odds
+_MOST_FAVOUR = 2.5  # in log odds
 
 
 def fit_classes(prior: Classes, judged: Judged) -> Classes:
@@ -18,11 +18,11 @@ def fit_classes(prior: Classes, judged: Judged) -> Classes:
     truth = np.abs(judged.labels[:, None] - prior.levels).argmin(axis=1)[:, None] == np.arange(count)
 
     def loss(weights: Floats) -> float:
-        surprise = -np.log(softmax(inputs, weights)[truth] + 1e-300).sum()
+        surprise = -np.log(softmax(logits_of(inputs, weights))[truth] + 1e-300).sum()
         return surprise + _FIRMNESS * np.square(weights - prior.weights).sum() / 2
 
     for _ in range(_NEWTON_STEPS):
-        chances = softmax(inputs, weights)
+        chances = softmax(logits_of(inputs, weights))
         slope = np.einsum("fr,rk", inputs, chances - truth) + _FIRMNESS * (weights - prior.weights)
         spread = (inputs.T[:, :, None] * chances[:, None]).reshape(len(chances), FEATURES * count)
         within = np.einsum("rfk,gr,kl->fkgl", spread.reshape(-1, FEATURES, count), inputs, np.eye(count), optimize=True)
@@ -34,9 +34,10 @@ def fit_classes(prior: Classes, judged: Judged) -> Classes:
         weights -= step
         if np.abs(step).max() < _CLOSE_ENOUGH:
             break
+    logits, favours = logits_of(inputs, weights).T, np.zeros(count)
     for level in np.argsort(-truth.sum(axis=0)):
-        weights[0, level] += _favour(np.log(softmax(inputs, weights) + 1e-300), level, int(truth[:, level].sum()))
-    return Classes(prior.levels, weights, prior.names)
+        favours[level] = _favour(logits + favours, level, int(truth[:, level].sum()))
+    return Classes(prior.levels, weights, prior.names, favours)
 
 
 def _favour(logits: Floats, level: int, rows: int) -> float:

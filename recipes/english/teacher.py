@@ -1,4 +1,4 @@
-"""Fine-tuning the teacher: E5 (Wang et al. 2022) as a regressor, sized for under an hour on one ordinary core."""
+"""Fine-tuning the teacher: E5 (Wang et al. 2022) as a regressor, sized for half an hour on one ordinary core."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -211,3 +211,8 @@ def test_the_public_folds_are_those_of_cv():
     assert list(frame) == ["text", "score"] and frame["text"].tolist() == dataset.texts and dataset.published
     assert dealt[2][2].tolist() == make_fold(dataset, DataSettings(folds=5, split_seed=3, fold=2)).test.tolist()
     assert not load(saved(text=TEXTS, score=STARS)).published
+
+
+def test_a_short_lexicon_of_words_that_could_be_labels():
+    Path("words.csv").write_text("good,1\nbad,-1\nfine,0.5")
+    assert load_lexicon("words.csv").texts == ["good", "bad", "fine"]

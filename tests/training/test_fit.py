@@ -252,7 +252,7 @@ def test_a_users_lexicon_may_have_any_scale():
 
 def test_rare_words_share_matrices_and_still_compose(monkeypatch):
     monkeypatch.setattr(recipes, "MOST_OWN_VECTORS", 60)
-    model = train().model
+    model = train(m=32).model
     assert len(model.matrices.own) < len(model.words) / 1.5
     assert held_out_r(model) > 0.85
 

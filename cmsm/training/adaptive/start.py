@@ -72,7 +72,8 @@ def make_start(
 
     scores = np.zeros((len(keys) + 1, COLUMNS), np.float32)
     scores[:-1, SCORE], scores[:-1, INTENSITY] = score_in(codes) / STEPS, intensity_in(codes) / STEPS
-    scores[:-1, SCORE][labelled] = recipe.label_start * np.arctanh(_STRONGEST_START * labels[labelled])
+    usual = np.arctanh(_STRONGEST_START * scale.polarities(training_set.labels).mean())  # which the link gives
+    scores[:-1, SCORE][labelled] = recipe.label_start * (np.arctanh(_STRONGEST_START * labels[labelled]) - usual)
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
     feature_scores[:, [SCORE, INTENSITY]] = features.starts
 
