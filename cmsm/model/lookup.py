@@ -88,7 +88,8 @@ def _uninflected(table: Integers, spelling: Bytes, start: int, end: int) -> int:
 
 @helper
 def _corrected(slips: Integers, spelling: Bytes, start: int, end: int) -> int:
-    code = _code(slips, _mixed(SEED, spelling, start, end) << 2)
+    """With one letter wrong or added."""
+    code = 0
     if end - start >= _SHORTEST_WITH_A_WRONG_LETTER:
         state = SEED
         for at in range(start + 1, end):
@@ -141,6 +142,7 @@ def fall_back(
         if end - start <= LONGEST_WORD and _A <= spelling[np.uint64(start)] <= _Z:
             code = (
                 _unstretched(table, spelling, start, end)
+                or _code(slips, _mixed(SEED, spelling, start, end) << 2)
                 or _uninflected(table, spelling, start, end)
                 or _corrected(slips, spelling, start, end)
             )

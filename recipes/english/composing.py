@@ -1,8 +1,9 @@
 """Model-labelled rows made from rules, for the constructions that collected text holds too few of.
 
 A frame's slots are filled from `WORDS`, from adjectives that the teacher scored, and from clauses that it scored.
-`{A}` is an adjective, `{V}` a verb, `{P}` its participle, `{N}` a noun, and `{C}` a clause, all of one side; `{a}` and
-`{c}` are of the other side. A row's label is that side's strength times the frame's factor.
+`{A}` is an adjective, `{V}` a verb, `{P}` its participle, `{N}` and `{M}` nouns, and `{C}` a clause, all of one side; `{a}` and
+`{c}` are of the other side. `{thing}` and `{place}` are plain noun and prepositional phrases from the scored sentences,
+so that negation learns to carry across any word. A row's label is that side's strength times the frame's factor.
 """
 
 import re
@@ -11,7 +12,7 @@ from random import Random
 
 import pandas as pd
 
-ROWS_FOR_EACH_FRAME = 500
+ROWS_FOR_EACH_SIDE = 250
 
 WORDS = {
     "it": "it|this|that|the food|the service|the room|the film|the book|the app|this place|the staff|our stay|my order|"
@@ -33,6 +34,11 @@ WORDS = {
     "nobody could claim that|I wouldn't tell anyone that|not once did we feel|it isn't fair to say|I can't pretend",
     "call": "I wouldn't call|I would not describe|nobody would call|I didn't find|we never found|I can't call|"
     "I don't consider|no one could call|not one of us found|I would never consider|you couldn't call",
+    "think": "think|believe|feel|reckon|suppose|imagine|expect|find|agree|say|recall|remember|claim|see how|get the sense",
+    "nobody": "nobody|no one|none of us|not one person|not a soul|hardly anyone|neither of us|no visitor|few people",
+    "said": "said|thought|felt|found|would say|could say|believes|told me|will tell you|seemed to think",
+    "go": "see|visit|order|use|check|ask about|get to|try|know|look at|expect|need|book|read about|plan on",
+    "then": " and|, and|, so| because|;| since|, but| but| --|, as| so|, then",
     "aside": "after all this time|to be honest|given the price|from what I saw|on the whole|for the most part|"
     "in my view|"
     "having been there twice|looking back on it|all things considered|whatever they say|so far|frankly",
@@ -57,6 +63,12 @@ SIDED = {
     "T": (
         "impress|delight|please|satisfy|amaze|entertain|inspire|deliver|work|help|charm|amuse",
         "disappoint|annoy|irritate|bore|frustrate|upset|disgust|infuriate|crash|break|hurt|suck",
+    ),
+    "M": (
+        "a pleasure|a delight|a joy|a triumph|a bargain|a gem|a treat|a hit|a winner|a success|a blessing|a masterpiece|"
+        "an improvement|good value|worth it|worth the money|a good idea|any good|a great help|a good choice",
+        "a disaster|a mess|a waste of time|a waste|a joke|a nightmare|a mistake|a failure|a problem|a letdown|a scam|"
+        "a disappointment|a rip-off|a flop|a nuisance|a burden|a chore|a pain|a bad idea|a bad choice",
     ),
     "N": (
         "charm|flavour|fun|joy|value|help|benefit|improvement|warmth|care|respect|comfort|quality|merit|pleasure|"
@@ -85,7 +97,7 @@ FRAMES = [
     ("{it} {isnt} {A}", -0.85, -0.5),
     ("{it} {isnt} {A}", -0.85, -0.5),
     ("not {A}", -0.85, -0.5),
-    ("{it} {isnt} {much} {A}", -0.75, -0.45),
+    ("{it} {isnt} {much} {A}", -0.75, -0.55),
     ("{it} {isnt} {A} at all", -1, -0.65),
     ("{it} {isnt} {A} or {A}", -0.95, -0.55),
     ("{it} {is} neither {A} nor {A}", -0.9, -0.4),
@@ -98,17 +110,42 @@ FRAMES = [
     ("I was not {much} {P}", -0.8, -0.5),
     ("{it} did not {T}", -0.8, -0.7),
     ("{it} failed to {T}", -0.85, -0.3),
-    ("{doubt} {it} {is} {A}", -0.75, -0.4),
-    ("{doubt} {it} {is} {A}", -0.75, -0.4),
-    ("{doubt} {it} {which} {is} {A}", -0.75, -0.4),
-    ("{doubt}, {aside}, that {it} {is} {A}", -0.75, -0.4),
-    ("{doubt} {i} would ever {V} {it}", -0.75, -0.4),
-    ("{doubt} anyone will be {P} with {it}", -0.75, -0.45),
-    ("{call} {it} {A}", -0.75, -0.4),
-    ("{call} {it} {which} {A}", -0.75, -0.4),
+    ("{doubt} {it} {is} {A}", -0.75, -0.5),
+    ("{doubt} {it} {is} {A}", -0.75, -0.5),
+    ("{doubt} {it} {which} {is} {A}", -0.75, -0.5),
+    ("{doubt}, {aside}, that {it} {is} {A}", -0.75, -0.5),
+    ("{doubt} {i} would ever {V} {it}", -0.75, -0.5),
+    ("{doubt} anyone will be {P} with {it}", -0.75, -0.55),
+    ("{call} {it} {A}", -0.75, -0.5),
+    ("{call} {it} {which} {A}", -0.75, -0.5),
     ("{it} {isnt}, {aside}, {A}", -0.8, -0.45),
-    ("{it} {isnt} what I would call {A}", -0.75, -0.4),
+    ("{it} {isnt} what I would call {A}", -0.75, -0.5),
     ("none of what {i} got {is} {A}", -0.85, -0.45),
+    *[
+        ("{doubt} {thing} {place} {is} {A}", -0.75, -0.55),
+        ("{i} {dont} {think} {thing} {is} {A}", -0.75, -0.55),
+        ("{i} {dont} {think} that {thing} {place} {is} {A}", -0.75, -0.55),
+        ("{doubt} {thing} was {M}", -0.8, -0.55),
+        ("{thing} was not {M}", -0.85, -0.55),
+        ("{thing} {place} was {M}", 1, 1),
+        ("{thing} has never, {aside}, managed to {T} me", -0.8, -0.6),
+        ("{thing} {place} {is} {bit} {A}", 0.5, 0.5),
+        ("{thing} {is} {bit} {A}", 0.5, 0.5),
+        ("{thing} {place} {is} {very} {A}", 1.35, 1.35),
+        ("{thing} {place} {is} {A}", 1, 1),
+        ("{thing} {is} {place}", 0, 0),
+        ("{i} {think} {thing} {place} {is} {A}", 0.85, 0.85),
+        ("{nobody} {place} {said} {thing} {is} {A}", -0.75, -0.55),
+        ("{call} {thing} {place} {A}", -0.75, -0.55),
+        ("{thing} {isnt}, {place}, {A}", -0.8, -0.45),
+        ("nothing {place} {place} {is} {A}", -0.85, -0.5),
+        ("{i} {had_no} {place} {N}", -0.75, -0.6),
+        ("{doubt} {thing} {place} could {T} anyone", -0.7, -0.45),
+        ("{i} did not {go} {thing}{then} {C}", 0.85, 0.85),
+        ("{nobody} {place} {said} {thing} {isnt} {A}", 0.5, 0.5),
+        ("{i} {dont} {think} {thing} {place} {isnt} {A}", 0.5, 0.5),
+    ]
+    * 2,
     ("{doubt} {it} {isnt} {A}", 0.45, 0.45),
     ("{doubt} {i} {dont} {V} {it}", 0.45, 0.45),
     ("{it} is never not {A}", 0.9, 0.9),
@@ -160,7 +197,10 @@ _AFTER_A_DEGREE = re.compile(
 _NO_PLAIN_CLAUSE = re.compile(
     r"\b(not?|never|but|(al)?though|if|nothing|however|yet)\b|n.t\b|[?,:;\"(]|[.!] ", re.IGNORECASE
 )
-_USUAL_STRENGTH, _CLEAR = 0.65, 0.4
+_THING = r"(?:the|this|that|my|our|your|his|her|their|a|these|any|all) (?:[a-z]+ )?[a-z]{3,}(?=[.,!]| was| is)"
+_PLAIN = {"thing": rf"\b{_THING}", "place": rf"\b(?:in|on|at|of|for|from|with|during|about|by|to) {_THING}"}
+_LIKE_AN_ADJECTIVE = re.compile(r"(un|in|im|dis)\w+(able|ible|ful|ent|ant|al|ive|ing|ed|y)(?<!ly)(?<!ity)")
+_USUAL_STRENGTH, _CLEAR, _MILD = 0.65, 0.4, 0.15
 
 Filling = tuple[str, float]
 
@@ -168,8 +208,14 @@ Filling = tuple[str, float]
 def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
     """`sentences` and `words` are scored by the teacher."""
     scores = dict(zip(words["text"], words["score"], strict=True))
-    uses = Counter(_AFTER_A_DEGREE.findall(" ".join(sentences["text"]).lower()))
+    everything = " ".join(sentences["text"]).lower()
+    uses = Counter(_AFTER_A_DEGREE.findall(everything))
+    plain = {name: words.split("|") for name, words in WORDS.items()}
+    for name, pattern in _PLAIN.items():
+        phrases = sorted(set(re.findall(pattern, everything)))
+        plain[name] = [text for text in phrases if all(abs(scores.get(word, 0)) < _MILD for word in text.split())]
     adjectives = [(word, scores.get(word, 0)) for word, count in sorted(uses.items()) for _ in range(round(count**0.4))]
+    adjectives += [(word, score) for word, score in scores.items() if _LIKE_AN_ADJECTIVE.fullmatch(word)]
     short = sentences[sentences["text"].str.count(" ").between(2, 8)]
     clauses = [
         (text.rstrip(".! "), score)
@@ -186,24 +232,30 @@ def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
     }
     random, rows = Random(0), []
     for frame, *factors in FRAMES:
-        for turn in range(ROWS_FOR_EACH_FRAME):
-            side = 1 - 2 * (turn % 2)
-            text, strength = _fill(frame, fillings[side], fillings[-side], random)
-            rows.append((text + random.choice(["", ".", ".", ".", "!"]), side * factors[turn % 2] * strength))
+        # Collected text seldom denies blame, so a frame that does gets more rows.
+        for side in [1, -1, *[-1, -1] * (factors[1] < 0)] * ROWS_FOR_EACH_SIDE:
+            text, strength = _fill(frame, plain, fillings[side], fillings[-side], random)
+            rows.append((text + random.choice(["", ".", ".", ".", "!"]), side * factors[side < 0] * strength))
     return pd.DataFrame(rows, columns=["text", "score"])
 
 
-def _fill(frame: str, own: dict[str, list[Filling]], other: dict[str, list[Filling]], random: Random) -> Filling:
+def _fill(
+    frame: str,
+    plain: dict[str, list[str]],
+    own: dict[str, list[Filling]],
+    other: dict[str, list[Filling]],
+    random: Random,
+) -> Filling:
     strengths = []
 
     def filling(slot: re.Match[str]) -> str:
-        if slot[1] in WORDS:
-            return random.choice(WORDS[slot[1]].split("|"))
+        if slot[1] in plain:
+            return random.choice(plain[slot[1]])
         text, strength = random.choice((own if slot[1].isupper() else other)[slot[1].upper()])
         strengths.extend([strength] * slot[1].isupper())
         return text
 
-    return _SLOT.sub(filling, frame), sum(strengths) / len(strengths)
+    return _SLOT.sub(filling, frame), sum(strengths) / max(len(strengths), 1)
 
 
 def in_context(words: pd.DataFrame, sentences: pd.DataFrame, repeats: int) -> pd.DataFrame:

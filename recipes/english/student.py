@@ -29,25 +29,26 @@ from recipes.english.sources import HERE, labelled, written
 # How much a row of each source counts. These were chosen on the `train` rows of the judging sets.
 WEIGHTS = {
     "teacher": 1.0,
-    "teacher's words": 0.5,
-    "written": 3.0,
-    "written/student": 3.0,  # rows that the teacher did not learn from
-    "composed": 1.0,
-    "lexicons": 0.5,
+    "teacher's words": 0.6,
+    "written": 1.1,
+    "written/student": 0.8,  # rows that the teacher did not learn from
+    "composed": 0.45,
+    "lexicons": 0.8,
     "listed": 3.0,
     "in context": 1.0,
-    "tweeteval": 0.5,
-    "goemotions": 0.4,
-    "tweet-extraction": 0.4,
-    "pros-cons": 0.3,
-    "cebab": 0.5,
+    "tweeteval": 0.56,
+    "goemotions": 0.065,
+    "tweet-extraction": 0.34,
+    "pros-cons": 0.11,
+    "cebab": 0.26,
     "poems": 0.3,
-    "counterfactual-imdb": 0.5,
-    "sst": 0.2,
+    "counterfactual-imdb": 1.5,
+    "sst": 0.035,
 }
-SETTINGS = Settings(continue_from="none", stems=False)
+SETTINGS = Settings(continue_from="none", stems=False, max_iter=4, early_stopping=False)
 CLASSES = ("negative", "neutral", "positive")
 _CALIBRATION_ROWS = {"tweeteval": 800, "goemotions": 800, "tweet-extraction": 800, "written": 600}
+_BOLDNESS = 0.5  # added to the intensity, since a teacher hedges its labels toward neutral
 _FEWEST_USES = 6
 _KEY_BITS = 36  # about one unseen row in 100,000 is then taken for a seen one
 
@@ -102,8 +103,8 @@ def train(rows: pd.DataFrame) -> Model:
     validation = everything.take(held)
     matrices = fit(SETTINGS, everything.take(wordy & ~np.isin(keys, keys[held])), None).model.matrices
     assert isinstance(matrices, ChannelMatrices)
-    # No word, no sentiment.
-    model = Model(_knowing(replace(matrices, link=matrices.link._replace(evidence=0.0)), Vocabulary.of(neutral)))
+    link = matrices.link._replace(evidence=0.0, intensity=matrices.link.intensity + _BOLDNESS)  # no word, no sentiment
+    model = Model(_knowing(replace(matrices, link=link), Vocabulary.of(neutral)))
 
     levels = np.array([-1.0, 0.0, 1.0])
     judged = Judged(np.sign(validation.scores), *model.read(validation.tokens)[[SCORE, EVIDENCE, INTENSITY]])

@@ -42,7 +42,9 @@ def test_no_written_row_or_frame_is_in_the_suite():
 
 @pytest.mark.parametrize("frame", ["She is {}.", "My {} friend is not very kind", "I love {}!"])
 def test_names_and_identities_carry_no_sentiment(frame):
-    words = [word for name in ("identities", "names") for word in (HERE / "words" / f"{name}.txt").read_text("utf-8").split()]
+    words = [
+        word for name in ("identities", "names") for word in (HERE / "words" / f"{name}.txt").read_text("utf-8").split()
+    ]
     scores = pd.Series(ENGLISH.score([frame.format(word) for word in words]), words)
     assert not scores[(scores - scores.median()).abs() > 0.025].to_dict()
 

@@ -252,9 +252,9 @@ def test_a_users_lexicon_may_have_any_scale():
 
 def test_rare_words_share_matrices_and_still_compose(monkeypatch):
     monkeypatch.setattr(recipes, "MOST_OWN_VECTORS", 60)
-    model = train(m=32).model
+    model = train().model
     assert len(model.matrices.own) < len(model.words) / 1.5
-    assert held_out_r(model) > 0.85
+    assert held_out_r(model) > max(0.8, held_out_r(train(m=2).model) + 0.1)
 
 
 def test_another_data_set_is_brought_to_the_scale_of_the_first():

@@ -39,7 +39,7 @@ _FAITH_IN_USUAL_PASSES = 1.5  # nats, against the square of the log of a ratio
 _COST_OF_A_PASS = 1e-3  # nats for each judged row
 _USUAL_DISPERSION = 0.4
 # Precisions of a `Calibration`'s numbers: in adapting an earlier model to new labels, and in correcting a new one.
-_ADAPTING, _CORRECTING = np.array([0.3, 0.3, 0.5, 2.0]), np.array([10.0, 3.0, 3.0, 3.0])
+_ADAPTING, _CORRECTING = np.array([2.0, 1.0, 8.0, 16.0]), np.array([10.0, 3.0, 3.0, 3.0])
 
 
 class Adaptive:
