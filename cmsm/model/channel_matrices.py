@@ -37,7 +37,7 @@ from cmsm.text.bytewise import Bytes, Integers
 from cmsm.text.keys import KIND_BITS, PUNCTUATION, SENTENCE_END
 
 _PLAIN_SECONDS_PER_GROUP, _PLAIN_SECONDS_TO_FALL_BACK = 4e-5, 3e-5
-_LONGEST_FILLER = 8  # of mild words in a row that are common or repeated; any more are passed over
+_LONGEST_FILLER = 8  # of mild words in a row that are common, where a repeat counts as three; any more are passed over
 _NO_STATES = np.empty((0, 0))
 
 
@@ -139,7 +139,8 @@ def _within(places: Integers, count: int) -> bool:
 def _read(
     shared: Floats, own: Floats, numbers: Floats, codes: Integers, text_ends: Integers, readings: Floats, states: Floats
 ) -> None:
-    link, low, neutral, high = Link(numbers[0], numbers[1], numbers[2], numbers[3]), numbers[4], numbers[5], numbers[6]
+    link = Link(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5])
+    low, neutral, high = numbers[6], numbers[7], numbers[8]
     room, width = 2 * len(codes) + 1, len(shared) // SHARED
     text = Text(np.empty(room, np.int64), np.empty(room, np.float32), np.empty(room, np.float32))
     heard, start = np.empty(width, np.float32), 0
@@ -150,7 +151,8 @@ def _read(
             is_word, is_active = int(code & KIND_BITS < PUNCTUATION), int(code & ACTIVE != 0)
             words, known = words + is_word, known + (is_word & int(code & KNOWN != 0))
             is_filler = int(code & MILD != 0) & int((code & COMMON != 0) | (code == last))
-            filler, last = (filler + is_active) * (is_filler | 1 - is_active), code if is_active else last
+            filler = (filler + is_active + 2 * int(code == last)) * (is_filler | 1 - is_active)
+            last = code if is_active else last
             if filler > _LONGEST_FILLER:
                 code, is_active = code & KIND_BITS, 0
             score, active = score_in(code), active + is_active
@@ -164,9 +166,11 @@ def _read(
             count += int(code & KIND_BITS == SENTENCE_END)
         start = text_ends[row]
         corner = scores / STEPS + carry_forward(shared, own, text, count, heard, heard[:0])
-        share = share_of_each(link, active) if known else 0.0
+        share = share_of_each(link.short, link.long, active) if known else 0.0
         evidence = link.evidence + share * keep_side(corner, scores / STEPS, sizes / STEPS)
         intensity = link.intensity + share * intensities / STEPS
+        if not known:
+            evidence, intensity = link.prior_evidence, link.prior_intensity
         side = polarity(evidence, intensity)[0]
         readings[SCORE, row] = min(max(neutral + side * (high - neutral if side > 0 else neutral - low), low), high)
         readings[KNOWN_WORDS, row], readings[WORDS, row] = known, words

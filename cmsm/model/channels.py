@@ -33,10 +33,12 @@ _DILUTION = 0.4  # the power of its length by which a short text's sums are divi
 class Link(NamedTuple):
     """How sums over a text become its evidence and intensity."""
 
-    evidence: float  # of a text with no known word
+    evidence: float  # to which the words add
     intensity: float
     short: float  # words that a text is taken to have besides its own
     long: float  # beyond this many words, a sum turns into a mean
+    prior_evidence: float  # of a text with no known word, which so gets the mean label
+    prior_intensity: float
 
 
 class Text(NamedTuple):
@@ -102,9 +104,9 @@ def keep_side(corner: float, scores: float, sizes: float) -> float:
 
 
 @helper
-def share_of_each(link: Link, words: int) -> float:
+def share_of_each(short: float, long: float, words: int) -> float:
     """What a sum over so many words is multiplied by."""
-    return ((link.short + 1) / (link.short + words)) ** _DILUTION / (1 + words / link.long) ** (1 - _DILUTION)
+    return ((short + 1) / (short + words)) ** _DILUTION / (1 + words / long) ** (1 - _DILUTION)
 
 
 @helper

@@ -10,7 +10,7 @@ from cmsm.model.model import Model
 
 _MOST_ROWS_TO_LOOK_AT = 2000
 _LEAST_KNOWN, _MOST_SEEN = 0.6, 0.25  # shares of words, and of rows
-_SURE, _LEAST_T = 0.35, 1.5  # a correlation, and a t statistic
+_FAINT, _SURE, _LEAST_T = 0.15, 0.35, 1.5  # correlations, and a t statistic
 _RETOLD_PHRASES = 60_000
 
 
@@ -25,7 +25,9 @@ def verdict_on(ready: Model, training: Dataset) -> tuple[bool | None, str]:
     correlation = np.corrcoef(scores, rows.scores)[0, 1] if np.ptp(scores) and np.ptp(rows.scores) else 0.0
     reason = f"its scores have r = {correlation:.2f} with the labels"
     t = abs(correlation) * np.sqrt(max(len(rows) - 2, 0) / (1 + 1e-9 - correlation**2))
-    return (False if t < _LEAST_T else True if abs(correlation) >= _SURE and t > 2 * _LEAST_T else None), reason
+    if t < _LEAST_T or abs(correlation) < _FAINT:
+        return False, reason
+    return (True if abs(correlation) >= _SURE and t > 2 * _LEAST_T else None), reason
 
 
 def retold(earlier: Model, training: Dataset) -> Dataset:

@@ -1,9 +1,9 @@
 """Model-labelled rows made from rules, for the constructions that collected text holds too few of.
 
-A frame's slots are filled from `WORDS`, from adjectives that the teacher scored, and from clauses that it scored.
-`{A}` is an adjective, `{V}` a verb, `{P}` its participle, `{N}` and `{M}` nouns, and `{C}` a clause, all of one side; `{a}` and
-`{c}` are of the other side. `{thing}` and `{place}` are plain noun and prepositional phrases from the scored sentences,
-so that negation learns to carry across any word. A row's label is that side's strength times the frame's factor.
+A frame's slots are filled from `WORDS`, and from words and clauses that the teacher scored. Slots in capitals are all
+of one side: `{A}` is an adjective, `{C}` a clause, and the rest are in `SIDED`. `{a}` and `{c}` are of the other side.
+`{thing}` and `{place}` are plain phrases from the scored sentences, so that negation learns to carry across any word.
+A row's label is the side's strength times the frame's factor.
 """
 
 import re
@@ -34,11 +34,17 @@ WORDS = {
     "nobody could claim that|I wouldn't tell anyone that|not once did we feel|it isn't fair to say|I can't pretend",
     "call": "I wouldn't call|I would not describe|nobody would call|I didn't find|we never found|I can't call|"
     "I don't consider|no one could call|not one of us found|I would never consider|you couldn't call",
-    "think": "think|believe|feel|reckon|suppose|imagine|expect|find|agree|say|recall|remember|claim|see how|get the sense",
+    "think": "think|believe|feel|reckon|suppose|imagine|expect|find|agree|say|recall|remember|claim|see how|"
+    "get the sense",
     "nobody": "nobody|no one|none of us|not one person|not a soul|hardly anyone|neither of us|no visitor|few people",
     "said": "said|thought|felt|found|would say|could say|believes|told me|will tell you|seemed to think",
     "go": "see|visit|order|use|check|ask about|get to|try|know|look at|expect|need|book|read about|plan on",
     "then": " and|, and|, so| because|;| since|, but| but| --|, as| so|, then",
+    "gain": "sales|net sales|revenue|profit|operating profit|net profit|earnings|earnings per share|turnover|orders|"
+    "income|output|exports|the share price|shares|the margin|market share|demand|cash flow|production|the order book",
+    "cost": "losses|the loss|net loss|operating loss|costs|debt|unemployment|the deficit|expenses|complaints|delays",
+    "by": "by 4 %|12 percent|to 31 million|by 7.5 per cent|to 2 billion|slightly|sharply|from a year earlier|again|",
+    "when": "in the first quarter|last year|in the period|in the second half|compared with the year before|in March||",
     "aside": "after all this time|to be honest|given the price|from what I saw|on the whole|for the most part|"
     "in my view|"
     "having been there twice|looking back on it|all things considered|whatever they say|so far|frankly",
@@ -64,8 +70,17 @@ SIDED = {
         "impress|delight|please|satisfy|amaze|entertain|inspire|deliver|work|help|charm|amuse",
         "disappoint|annoy|irritate|bore|frustrate|upset|disgust|infuriate|crash|break|hurt|suck",
     ),
+    "G": (
+        "rose|increased|grew|climbed|jumped|went up|surged|doubled|were up|was up|will increase|improved|will grow",
+        "fell|decreased|dropped|declined|went down|shrank|slipped|halved|were down|was down|will fall|slumped",
+    ),
+    "L": (
+        "fell|decreased|dropped|went down|shrank|narrowed|were cut|was reduced",
+        "rose|increased|grew|went up|widened|doubled|deepened|mounted",
+    ),
     "M": (
-        "a pleasure|a delight|a joy|a triumph|a bargain|a gem|a treat|a hit|a winner|a success|a blessing|a masterpiece|"
+        "a pleasure|a delight|a joy|a triumph|a bargain|a gem|a treat|a hit|a winner|a success|a blessing|"
+        "a masterpiece|"
         "an improvement|good value|worth it|worth the money|a good idea|any good|a great help|a good choice",
         "a disaster|a mess|a waste of time|a waste|a joke|a nightmare|a mistake|a failure|a problem|a letdown|a scam|"
         "a disappointment|a rip-off|a flop|a nuisance|a burden|a chore|a pain|a bad idea|a bad choice",
@@ -134,6 +149,10 @@ FRAMES = [
         ("{thing} {place} {is} {very} {A}", 1.35, 1.35),
         ("{thing} {place} {is} {A}", 1, 1),
         ("{thing} {is} {place}", 0, 0),
+        ("{gain} {G} {by} {when}", 0.85, 0.85),
+        ("{when} {gain} {place} {G} {by}", 0.85, 0.85),
+        ("{cost} {L} {by} {when}", 0.6, 0.8),
+        ("{gain} {place} stood at 5 million {when}", 0, 0),
         ("{i} {think} {thing} {place} {is} {A}", 0.85, 0.85),
         ("{nobody} {place} {said} {thing} {is} {A}", -0.75, -0.55),
         ("{call} {thing} {place} {A}", -0.75, -0.55),

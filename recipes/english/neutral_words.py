@@ -11,7 +11,7 @@ _MOSTLY, _FEWEST_USES = 0.75, 3
 
 
 def neutral_words(texts: Iterable[str], opinions: set[str]) -> set[str]:
-    """The listed words, and those that the texts mostly capitalise. Of `opinions`, only identities and clear names."""
+    """The listed words, and those that the texts mostly capitalise. Of `opinions`, only listed ones."""
     identities, names = (
         set((HERE / "words" / f"{name}.txt").read_text("utf-8").split()) for name in ("identities", "names")
     )
@@ -23,4 +23,4 @@ def neutral_words(texts: Iterable[str], opinions: set[str]) -> set[str]:
             capitalised.update(capitals)
             uses.update(map(str.lower, words))
     proper = {word for word, count in capitalised.items() if count >= max(_MOSTLY * uses[word], _FEWEST_USES)}
-    return identities | (names | proper) - opinions | names & proper
+    return identities | names | proper - opinions

@@ -103,7 +103,8 @@ def train(rows: pd.DataFrame) -> Model:
     validation = everything.take(held)
     matrices = fit(SETTINGS, everything.take(wordy & ~np.isin(keys, keys[held])), None).model.matrices
     assert isinstance(matrices, ChannelMatrices)
-    link = matrices.link._replace(evidence=0.0, intensity=matrices.link.intensity + _BOLDNESS)  # no word, no sentiment
+    intensity = matrices.link.intensity + _BOLDNESS
+    link = matrices.link._replace(evidence=0.0, intensity=intensity, prior_evidence=0.0, prior_intensity=intensity)
     model = Model(_knowing(replace(matrices, link=link), Vocabulary.of(neutral)))
 
     levels = np.array([-1.0, 0.0, 1.0])

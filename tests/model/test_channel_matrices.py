@@ -16,7 +16,7 @@ from cmsm.text.tokens import tokenise
 
 WORDS = list("0123456789") + list("αβγδεζ")
 VOCABULARY = Vocabulary.of(tokenise([*WORDS, "!"]))
-LINK = Link(0.2, -0.5, 3.0, 40.0)
+LINK = Link(0.2, -0.5, 3.0, 40.0, 0.2, -0.5)
 
 
 def random_model(m, seed=0, spread=0.2, flags=0):
@@ -62,7 +62,7 @@ def test_a_final_full_stop_changes_nothing(words):
 def test_a_run_of_filler_counts_as_eight_words():
     common, rare = random_model(8, flags=MILD | COMMON), random_model(8, flags=MILD)
     assert len(set(common.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 1
-    assert len(set(rare.score(["1 " * times for times in (9, 64, 1000)]))) == 1
+    assert len(set(rare.score(["1 " * times for times in (3, 64, 1000)]))) == 1
     assert len(set(rare.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 3
 
 

@@ -11,6 +11,7 @@ import cmsm
 from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
+from cmsm.model.channels import polarity
 from cmsm.rivals.table import fit_rival
 from cmsm.training.fit import fit
 
@@ -46,6 +47,11 @@ def model(request):
     return trained(request.param, request.getfixturevalue("real_data"))
 
 
+def without_sentiment(model):
+    """The score to which words add."""
+    return model.scale.labels(polarity(*model.matrices.link[:2])[0])
+
+
 def runs_of(words):
     random = np.random.default_rng(0)
     repeated = [f"{word} " * length for word in words for length in LENGTHS]
@@ -54,7 +60,7 @@ def runs_of(words):
 
 @pytest.mark.parametrize(("words", "side"), [(PRAISE, 1), (BLAME, -1)])
 def test_more_words_of_one_side_never_reach_the_other(model, words, side):
-    prior, scale = model.score([""])[0], model.scale
+    prior, scale = without_sentiment(model), model.scale
     clear = [
         word
         for word, score in zip(words, model.score(words), strict=True)
@@ -66,7 +72,7 @@ def test_more_words_of_one_side_never_reach_the_other(model, words, side):
 
 
 def test_filler_stays_mild(model):
-    assert np.abs(model.score(runs_of(FILLER)) - model.score([""])).max() < 0.5 * model.scale.reach
+    assert np.abs(model.score(runs_of(FILLER)) - without_sentiment(model)).max() < 0.5 * model.scale.reach
 
 
 def test_a_final_full_stop_changes_nothing(model):
@@ -97,10 +103,11 @@ def test_a_model_of_sentences_on_ordinary_input(real_data):
 @pytest.mark.parametrize("name", ["hotel", "hotel from english"])
 def test_a_model_of_whole_reviews_reads_short_phrases(real_data, name):
     hotel = trained(name, real_data)
-    very_bad, bad, not_bad, very_good = hotel.score(
-        [f"The room was {end}" for end in ("very bad", "bad", "not bad", "very good")]
+    very_bad, bad, not_bad, great = hotel.score(
+        [f"The room was {end}" for end in ("very bad", "bad", "not bad", "great")]
     )
-    assert very_bad < bad < 3 and bad + 0.3 < not_bad < very_good
+    assert very_bad < bad < 3 and bad + 0.3 < not_bad < great
+    assert hotel.score(["qzx"])[0] == pytest.approx(reviews(real_data, "tripadvisor")["rating"].mean(), abs=0.05)
     rude, never_rude, misspelt = hotel.score(["The staff were rude.", "The staff were never rude.", "It was awfull."])
     assert rude + 0.3 < never_rude and misspelt < 3
     steps = sorted(hotel.explain("The staff were rude and the room was filthy."), key=lambda step: step.effect)

@@ -10,6 +10,7 @@ from cmsm.model.pieces import pieces_of
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.bytewise import Integers
+from cmsm.training.adaptive.function_words import FILLERS, keys_of
 from cmsm.training.adaptive.recipes import PRIOR_RATE, PRIOR_WEIGHT, Recipe
 
 PIECE_VALUE = 0.25
@@ -42,7 +43,8 @@ def rarity(counts: Floats, tokens: float) -> Floats:
 
 
 def _pieces(table: WordTable, recipe: Recipe, settings: Settings) -> Features:
-    chosen = np.flatnonzero((table.counts <= recipe.most_uses_with_pieces) & settings.stems)
+    is_filler = np.isin(table.vocabulary.keys, keys_of(FILLERS)) & settings.function_words
+    chosen = np.flatnonzero((table.counts <= recipe.most_uses_with_pieces) & ~is_filler & settings.stems)
     keys, offsets = pieces_of([word.removeprefix("#") for word in table.vocabulary.take(chosen).words])
     words = np.repeat(chosen, np.diff(offsets))
     distinct, features = np.unique(keys, return_inverse=True)

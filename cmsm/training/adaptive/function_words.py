@@ -1,4 +1,4 @@
-"""Where the commonest negators and intensifiers start. Training is free to change them.
+"""Where the commonest negators, intensifiers and fillers start. Training is free to change them.
 
 A few hundred rows, or any number of whole reviews, hold too little evidence of what "never" does to "rude".
 """
@@ -32,6 +32,13 @@ INTENSIFIERS = Start(
     gain=0.5,
     carry=0.0,
     score_rate=0.1,
+)
+FILLERS = Start(
+    "the a an of and to in it is on that this for with at as by be are i we you they there s",
+    channel=0,
+    gain=0.0,
+    carry=0.0,
+    score_rate=0.2,
 )
 
 

@@ -91,9 +91,10 @@ class Adaptive:
         link = constant_link(targets[: len(lengths)], training_set.weights)
         self._earlier = self._adapted(link, targets)
         start = make_start(training_set, vocabulary, counts, self._earlier, recipe, settings)
-        self._link = (
-            self._earlier.link if self._earlier else Link(link.evidence, link.intensity, recipe.short, recipe.long)
-        )
+        self._link = Link(link.evidence, link.intensity, recipe.short, recipe.long, link.evidence, link.intensity)
+        if self._earlier:
+            kept = self._earlier.link if training_set.keeps_scale else self._earlier.link[:4]
+            self._link = Link(*kept, *self._link[len(kept) :])
         start.parameters.link[:2] = self._link[:2]
 
         pace, penalty = (settings.learning_rate or 0) / recipes.LEARNING_RATE, (settings.penalty or 0) / recipes.PENALTY
@@ -103,7 +104,7 @@ class Adaptive:
             recipe.intensity_rate,
             *(pace * rate for rate in (*paced, recipe.link_rate)),
         ]
-        numbers += [recipe.score_squares, recipe.piece_squares, recipe.own_squares, unit, *self._link[2:]]
+        numbers += [recipe.score_squares, recipe.piece_squares, recipe.own_squares, unit, *self._link[2:4]]
         each_use = (pace * penalty / np.maximum(counts, 1) ** recipe.penalty_power).astype(np.float32)
         penalties = recipe.score_penalty * each_use * start.words.facts["rate"][:-1], recipe.own_penalty * each_use
         rates = Rates(*np.array(numbers, np.float32))

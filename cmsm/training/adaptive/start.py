@@ -27,7 +27,7 @@ from cmsm.text.bytewise import Integers
 from cmsm.text.keys import KIND_BITS, SENTENCE_END, key_of
 from cmsm.training.adaptive import recipes
 from cmsm.training.adaptive.features import Features, WordTable, all_features, rarity
-from cmsm.training.adaptive.function_words import INTENSIFIERS, NEGATORS, keys_of
+from cmsm.training.adaptive.function_words import FILLERS, INTENSIFIERS, NEGATORS, keys_of
 from cmsm.training.adaptive.recipes import Recipe
 from cmsm.training.adaptive.steps import COLUMNS, INTENSITY, SCORE, WORD_FACTS, Parameters, Words
 from cmsm.training.training_set import TrainingSet
@@ -77,10 +77,9 @@ def make_start(
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
     feature_scores[:, [SCORE, INTENSITY]] = features.starts
 
-    listed = {
-        start: np.isin(keys, keys_of(start)) & fresh & settings.function_words for start in (NEGATORS, INTENSIFIERS)
-    }
-    with_own = (slot_in(codes) > 0) | listed[NEGATORS] | listed[INTENSIFIERS]
+    kinds = NEGATORS, INTENSIFIERS, FILLERS
+    listed = {start: np.isin(keys, keys_of(start)) & settings.function_words for start in kinds}
+    with_own = (slot_in(codes) > 0) | (listed[NEGATORS] | listed[INTENSIFIERS]) & fresh
     with_own[np.lexsort((keys, -counts))[: own_count(counts)]] = True
     with_own &= keys != FULL_STOP
     slots = np.cumsum(with_own) * with_own
@@ -93,8 +92,8 @@ def make_start(
         had = slot_in(codes)[with_own]
         own[1:, :, :width] = _by_channel(earlier.own[had])[:, :, :width]
     for start, chosen in listed.items():
-        rates[chosen] *= start.score_rate
-        if start.channel < settings.m - 2 and settings.sharing and not earlier:
+        rates[chosen & (fresh | (start is FILLERS))] *= start.score_rate
+        if start.gain and start.channel < settings.m - 2 and settings.sharing and not earlier:
             own[slots[chosen], SEND, start.channel] = start.gain / recipe.score_channel
             own[slots[chosen], CARRY, start.channel] = start.carry
 

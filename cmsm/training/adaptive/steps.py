@@ -23,7 +23,6 @@ from cmsm.model.channels import (
     SEND_SCORE,
     SEND_SIZE,
     SHARED,
-    Link,
     Text,
     carry_forward,
     polarity,
@@ -254,7 +253,7 @@ def train_pass(
         draw = (chance + 2 * turn) * 0x2545F4914F6CDD1D & 0x7FFFFFFFFFFFFFFF if chance and len(ids) > 1 else 0
         count, active, scores, intensities = _gather(learned, words, ids, draw, text, scratch.words)
         corner = scores + carry_forward(learned.shared, learned.own, text, count, heard, scratch.states)
-        share = share_of_each(Link(0.0, 0.0, rates.short, rates.long), active)
+        share = share_of_each(rates.short, rates.long, active)
         sums[0, turn], sums[1, turn] = share * corner, share * intensities
         if chance == 0:
             continue
