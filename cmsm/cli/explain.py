@@ -59,7 +59,8 @@ def _show_summary(score: float, sentences: list["Sentence"], steps: list["Step"]
     for sentence in sentences:
         shown = sentence.text if len(sentence.text) <= _SENTENCE_WIDTH else sentence.text[: _SENTENCE_WIDTH - 3] + "..."
         click.echo(f"{sentence.score:8.3f}{_effects(sentence)}  {shown}")
-    strongest = sorted((step for step in steps if step.weight), key=lambda step: -abs(step.weight))[:_STRONGEST_WORDS]
+    words = (step for step in steps if step.weight and step.word != ".")  # whose weight is that of joining sentences
+    strongest = sorted(words, key=lambda step: -abs(step.weight))[:_STRONGEST_WORDS]
     click.echo("\nStrongest words: " + ", ".join(f"{step.word} ({step.weight:+.2f})" for step in strongest) + "\n")
 
 

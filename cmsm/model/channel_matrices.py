@@ -30,6 +30,7 @@ from cmsm.model.codes import (
     table_of,
 )
 from cmsm.model.lookup import Fallbacks, fall_back, slip_table
+from cmsm.model.pieces import spell
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary, codes_in
@@ -80,6 +81,13 @@ class ChannelMatrices:
             filler(self._table, *self._fallbacks, spelling, bounds, codes)
         return codes
 
+    def resembled(self, words: list[str]) -> Integers:
+        """The code of the telling word that each is a typo of, or 0."""
+        codes, nothing = np.zeros(len(words), np.int64), table_of(*np.empty((2, 0), np.int64))
+        filler = fall_back.sized(len(words) * _PLAIN_SECONDS_TO_FALL_BACK)
+        filler(nothing, self._slips, nothing, 1.0, *spell(words), codes)
+        return codes
+
     def read(self, codes: Integers, text_ends: Integers, states: Floats = _NO_STATES) -> Floats:
         readings = np.empty((READINGS, len(text_ends)))
         reader = _read.sized(len(codes) * len(self.shared) * _PLAIN_SECONDS_PER_GROUP)
@@ -111,10 +119,13 @@ class ChannelMatrices:
         return table_of(self.vocabulary.keys, self.codes)
 
     @cached_property
+    def _slips(self) -> Integers:
+        return slip_table(self.vocabulary.take(self.telling).words, self.codes[self.telling])
+
+    @cached_property
     def _fallbacks(self) -> Fallbacks:
-        slips = slip_table(self.vocabulary.take(self.telling).words, self.codes[self.telling])
         pieces = table_of(self.piece_keys, _codes(KNOWN, 0, self.piece_scores))
-        return Fallbacks(slips, pieces, coverage_for(len(self.piece_keys)))
+        return Fallbacks(self._slips, pieces, coverage_for(len(self.piece_keys)))
 
     @cached_property
     def _arguments(self) -> tuple[Floats, Floats, Floats]:

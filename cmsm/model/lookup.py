@@ -13,6 +13,8 @@ from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION, SEED, WORD, mix, pro
 _ENDINGS = np.array([list(ending.ljust(4, b"\0")) for ending in (b"s", b"d", b"es", b"ed", b"ly", b"ing")])
 _SHORTEST_STEM = 4
 _SHORTEST_WITH_A_WRONG_LETTER = 6  # shorter words have too many real neighbours
+# A slip's key is the sum of its letters times these, so that changing one letter is one step.
+_PLACE_VALUES = np.array([pow(0x1E3779B97F4A7C15, at + 1, 2**49) for at in range(LONGEST_WORD)], np.int64)
 _ANY, _E, _A, _Z = b"?eaz"
 
 
@@ -35,15 +37,19 @@ def slip_table(words: list[str], codes: Integers) -> Integers:
             if len(word) >= _SHORTEST_WITH_A_WRONG_LETTER - 1:
                 slips[head + tail] = slips[f"{head}?{tail}"] = slips[f"{head}?{word[at:]}"] = slips[f"{word}?"] = code
     spelt = np.array(list(slips), np.bytes_)
-    states = np.full(len(slips), SEED)
-    for letters in spelt.view(np.uint8).reshape(len(slips), spelt.itemsize).T:
-        states = np.where(letters, mix(states, letters), states)  # type: ignore[arg-type]
-    return table_of(states << 2, np.array(list(slips.values()), np.int64))
+    keys = spelt.view(np.uint8).reshape(len(slips), spelt.itemsize) @ _PLACE_VALUES[: spelt.itemsize]
+    return table_of(keys, np.array(list(slips.values()), np.int64))
 
 
 @helper
 def _code(table: Integers, key: int) -> int:
-    return int(table[np.uint64(probe(table, key)), 1])
+    """Two rows are read with no branch on what they hold, so that the processor can look for many keys at once."""
+    row = np.uint64((key >> 32) & len(table) - 1)
+    after = np.uint64((key >> 32) + 1 & len(table) - 1)
+    first, second = int(table[row, 0]), int(table[after, 0])
+    if (first != key) & (first != 0) & (second != key) & (second != 0):
+        return int(table[np.uint64(probe(table, key)), 1])
+    return int(table[row, 1]) & -int(first == key) | int(table[after, 1]) & -int(second == key)
 
 
 @helper
@@ -87,25 +93,35 @@ def _uninflected(table: Integers, spelling: Bytes, start: int, end: int) -> int:
 
 
 @helper
-def _corrected(slips: Integers, spelling: Bytes, start: int, end: int) -> int:
+def _slip_key(spelling: Bytes, start: int, end: int) -> int:
+    key = 0
+    for at in range(start, end):
+        key += int(spelling[np.uint64(at)]) * int(_PLACE_VALUES[np.uint64(at - start)])
+    return key
+
+
+@helper
+def _corrected(slips: Integers, key: int, spelling: Bytes, start: int, end: int) -> int:
     """With one letter wrong or added."""
     code = 0
     if end - start >= _SHORTEST_WITH_A_WRONG_LETTER:
-        state = SEED
-        for at in range(start + 1, end):
-            state = mix(state, int(spelling[np.uint64(at - 1)]))
-            code = code or _code(slips, _mixed(mix(state, _ANY), spelling, at + 1, end) << 2)
+        for at in range(end - 1, start, -1):
+            change = (_ANY - int(spelling[np.uint64(at)])) * int(_PLACE_VALUES[np.uint64(at - start)])
+            code = _code(slips, key + change) or code
     return code
 
 
 @helper
 def _from_pieces(fallbacks: Fallbacks, spelling: Bytes, start: int, end: int, keys: Integers) -> int:
     count = list_pieces(spelling, start, end, keys, 0)
-    known = score = intensity = 0
+    missing = score = intensity = 0
+    too_many = count - int(fallbacks.coverage * count)
     for place in range(count):
         code = _code(fallbacks.pieces, int(keys[np.uint64(place)]))
-        known, score, intensity = known + int(code != 0), score + score_in(code), intensity + intensity_in(code)
-    if known <= fallbacks.coverage * count:
+        missing, score, intensity = missing + int(code == 0), score + score_in(code), intensity + intensity_in(code)
+        if missing == too_many:
+            break
+    if missing == too_many:
         return 0
     score, intensity = min(max(score, -MOST_STEPS), MOST_STEPS), min(max(intensity, -MOST_STEPS), MOST_STEPS)
     return code_of(KNOWN | ACTIVE, 0, score, intensity)
@@ -116,7 +132,7 @@ def look_up(table: Integers, keys: Integers, codes: Integers) -> None:
     """An unknown hashtag counts as its word."""
     for at in range(len(keys)):
         key = int(keys[at])
-        code = _code(table, key)
+        code = int(table[np.uint64(probe(table, key)), 1])  # common words are found at once, where a branch is quicker
         if key & KIND_BITS == HASHTAG and code == 0:
             code = _code(table, key - HASHTAG + WORD)
         codes[at] = code | key & KIND_BITS
@@ -140,11 +156,12 @@ def fall_back(
             continue
         start, end, code = int(bounds[at]) + int(kind == HASHTAG), int(bounds[at + 1]), 0
         if end - start <= LONGEST_WORD and _A <= spelling[np.uint64(start)] <= _Z:
+            key = _slip_key(spelling, start, end)
             code = (
                 _unstretched(table, spelling, start, end)
-                or _code(slips, _mixed(SEED, spelling, start, end) << 2)
+                or _code(slips, key)
                 or _uninflected(table, spelling, start, end)
-                or _corrected(slips, spelling, start, end)
+                or _corrected(slips, key, spelling, start, end)
             )
         if code == 0 and coverage < 1:
             code = _from_pieces(fallbacks, spelling, start, end, keys)

@@ -9,7 +9,7 @@ from cmsm.text.keys import SEED, mix
 _SHORTEST, _LONGEST = 3, 5
 _EDGE = 1  # no word holds this byte
 LONGEST_WORD = 60  # bytes; longer words have no pieces
-MOST_PIECES = LONGEST_WORD * (_LONGEST - _SHORTEST + 1)
+MOST_PIECES = (LONGEST_WORD + 1) * (_LONGEST - _SHORTEST + 1)
 
 
 @helper
@@ -22,20 +22,22 @@ def list_pieces(spelling: Bytes, start: int, end: int, keys: Integers, count: in
     """Write the word's pieces' keys from place `count` on, and return the new count. One character has none."""
     if end - start > LONGEST_WORD:
         return count
-    before = count
-    for first in range(start - 1, end - 1):
-        if first >= start and _continues_character(int(spelling[np.uint64(first)])):
+    # The hashes of the runs that began with this character and with each of the four before it.
+    one, two, three, four, five = SEED, mix(SEED, _EDGE), SEED, SEED, SEED
+    before, characters = count, 1
+    for at in range(start, end + 1):
+        byte = int(spelling[np.uint64(at)]) if at < end else _EDGE
+        one, two, three, four, five = mix(one, byte), mix(two, byte), mix(three, byte), mix(four, byte), mix(five, byte)
+        if at + 1 < end and _continues_character(int(spelling[np.uint64(at + 1)])):
             continue
-        state, length = SEED, 0
-        for at in range(first, end + 1):
-            state = mix(state, int(spelling[np.uint64(at)]) if start <= at < end else _EDGE)
-            if at + 1 >= end or not _continues_character(int(spelling[np.uint64(at + 1)])):
-                length += 1
-                if length >= _SHORTEST:
-                    keys[np.uint64(count)] = state << 2
-                    count += 1
-                    if length == _LONGEST:
-                        break
+        characters += 1
+        keys[np.uint64(count)], keys[np.uint64(count + 1)], keys[np.uint64(count + 2)] = (
+            three << 2,
+            four << 2,
+            five << 2,
+        )
+        count += min(characters, _LONGEST) - _SHORTEST + 1
+        one, two, three, four, five = SEED, one, two, three, four
     return count if count > before + 1 else before
 
 
@@ -54,6 +56,6 @@ def spell(words: list[str]) -> tuple[Bytes, Integers]:
 def pieces_of(words: list[str]) -> tuple[Integers, Integers]:
     """The keys of all the words' pieces, and where each word's begin."""
     spelling, bounds = spell(words)
-    keys, offsets = np.empty(3 * len(spelling) + 1, np.int64), np.zeros(len(bounds), np.int64)
+    keys, offsets = np.empty(3 * len(spelling) + 3, np.int64), np.zeros(len(bounds), np.int64)
     _list_all.sized(len(spelling) * 8e-6)(spelling, bounds, keys, offsets)
     return keys[: offsets[-1]], offsets

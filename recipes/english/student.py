@@ -32,7 +32,7 @@ WEIGHTS = {
     "teacher's words": 0.6,
     "written": 1.1,
     "written/student": 0.8,  # rows that the teacher did not learn from
-    "composed": 0.45,
+    "composed": 0.6,
     "lexicons": 0.8,
     "listed": 3.0,
     "in context": 1.0,

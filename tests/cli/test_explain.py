@@ -47,4 +47,7 @@ def test_a_long_text_leads_with_its_sentences_and_strongest_words(run_cmsm, mode
     assert summary.count("it was very good and wonderful") == 12 and "but it was terrible ." in summary
     found = run_cmsm("explain", model_file, text, "--json")
     assert found["sentences"][-1]["effect"] < 0 < found["sentences"][0]["effect"]
-    assert min(found["words"], key=lambda step: step["weight"])["word"] == "terrible"
+    assert (
+        min((step for step in found["words"] if step["word"] != "."), key=lambda step: step["weight"])["word"]
+        == "terrible"
+    )

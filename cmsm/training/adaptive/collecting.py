@@ -1,5 +1,7 @@
 """From trained parameters to a model's matrices, with the words that only an earlier model knew."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from cmsm.model.channel_matrices import ChannelMatrices
@@ -16,7 +18,7 @@ from cmsm.model.channels import (
     Link,
     group_count,
 )
-from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_steps
+from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_steps, score_in
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
@@ -24,13 +26,13 @@ from cmsm.text.bytewise import Integers
 from cmsm.training.adaptive.features import PIECE_VALUE
 from cmsm.training.adaptive.function_words import NEGATORS, keys_of
 from cmsm.training.adaptive.start import FULL_STOP, Start, resized
-from cmsm.training.adaptive.steps import COLUMNS, SQUARES, Parameters
+from cmsm.training.adaptive.steps import COLUMNS, SCORE, SQUARES, Parameters
 
 _COMMON_SHARE = 1.5e-3  # of all tokens
 _STRONG_QUANTILE, _MILD_SHARE = 0.98, 0.4  # a mild word has at most that share of a strong one's score
 _REVERSING_GAIN = -0.5
 _MOST_TELLING, _TELLING_SHARE, _LETTERS_TO_TELL = 1500, 0.1, range(4, 17)
-_LARGEST_HALF = 6e4
+_LARGEST_HALF, _MOST_USES_OF_A_TYPO = 6e4, 5
 
 
 def collect(
@@ -73,7 +75,19 @@ def collect(
         piece_scores = np.column_stack([np.bincount(places, column, len(piece_keys)) for column in added.T])
     own = np.clip(own, -_LARGEST_HALF, _LARGEST_HALF).astype(np.float16)
     words = slots.astype(np.int32), flags.astype(np.uint8), in_steps(scores), telling.astype(np.int32)
-    return ChannelMatrices(m, vocabulary, scale, link, shared, own, *words, piece_keys, in_steps(piece_scores))
+    matrices = ChannelMatrices(m, vocabulary, scale, link, shared, own, *words, piece_keys, in_steps(piece_scores))
+    unrated = start.parameters.words[SCORE::COLUMNS][kept] == 0
+    rare = np.flatnonzero(unrated & (counts > 0) & (counts <= _MOST_USES_OF_A_TYPO))
+    return _borrowing(matrices, rare, counts[rare])
+
+
+def _borrowing(matrices: ChannelMatrices, rare: Integers, uses: Floats) -> ChannelMatrices:
+    """A typo that training met once or twice must not count for less than one that it never met."""
+    codes, scores = matrices.resembled(matrices.vocabulary.take(rare).words), matrices.scores.copy()
+    theirs, own = score_in(codes), scores[rare, 0].astype(np.int64)
+    borrowed = theirs + (own - theirs) * uses / (uses + _MOST_USES_OF_A_TYPO)
+    scores[rare, 0] = np.where(np.abs(theirs) > np.abs(own), borrowed, own)
+    return replace(matrices, scores=scores)
 
 
 def _reverses(shared: Floats, own: Floats) -> Floats:
