@@ -9,7 +9,7 @@ from cmsm.model.full import FullMatrices
 from cmsm.model.model import Model
 
 _MOST_ROWS_TO_LOOK_AT = 2000
-_LEAST_KNOWN, _MOST_SEEN = 0.6, 0.25  # shares of words, and of rows
+_LEAST_KNOWN, _MOST_SEEN = 0.7, 0.25  # shares of words, and of rows
 _FAINT, _SURE, _LEAST_T = 0.15, 0.35, 1.5  # correlations, and a t statistic
 _RETOLD_PHRASES = 60_000
 
