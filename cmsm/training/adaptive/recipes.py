@@ -50,7 +50,7 @@ _KINDS =                     ("phrases",   "treebank",  "sentences", "documents"
 _TABLE = {
     "score_rate":            (0.38,        2.1,         0.37,        2.5,         0.14,        1.1),
     "intensity_rate":        (0.16,        0.0049,      0.053,       0.7,         1.6,         0.03),
-    "piece_rate":            (0.15,        0.46,        0.73,        0.8,         0.55,        0.73),
+    "piece_rate":            (0.15,        0.46,        0.73,        0.8,         0.28,        0.73),
     "send_rate":             (0.07,        2,           0.11,        0.25,        0.062,       0.8),
     "carry_rate":            (1.8,         1.2,         0.089,       0.13,        0.074,       0.13),
     "hear_rate":             (0.088,       0.091,       0.056,       0.08,        0.0093,      0.045),
@@ -76,7 +76,7 @@ _TABLE = {
     "label_start":           (1.6,         0.68,        1,           1,           1,           1.6),
     "single_weight":         (1,           0.87,        0.5,         0.5,         0.5,         1),
     "length_weight":         (0,           0,           0,           0,           0,           0),
-    "usual_passes":          (10,          3,           4,           2,           6,           3),
+    "usual_passes":          (10,          3,           4,           2,           5,           3),
 }
 # fmt: on
 RECIPES = {kind: Recipe(**{name: row[at] for name, row in _TABLE.items()}) for at, kind in enumerate(_KINDS)}
