@@ -22,6 +22,7 @@ IMPORT_MLFLOW = 'python -c "import mlflow"'
 PAIRS = [
     ("cmsm --help", 'python -c "import click"', 15, 2.0),
     ('cmsm score m.cmsm "not bad"', IMPORT_MLFLOW, 3, 0.5),
+    ('cmsm score english "not bad"', IMPORT_MLFLOW, 3, 0.5),
     ("mlflow run PROJECT -P m=200 --env-manager local", "mlflow run one-metric --env-manager local", 2, 1.5),
 ]
 OTHERS = [
