@@ -29,7 +29,7 @@ Codes = TypeVar("Codes", int, Integers)  # one in a kernel, or an array outside
 
 
 @helper
-def code_of(flags: Codes, slot: Codes, score: Codes, intensity: Codes) -> Codes:
+def code_of(flags: Codes | int, slot: Codes, score: Codes | int, intensity: Codes | int) -> Codes:
     return flags | slot << 8 | (score & 0xFFFF) << 32 | intensity << 48
 
 

@@ -90,8 +90,9 @@ def minimise(
     def penalised(scaled: Array) -> tuple[float, Array]:
         weights = scaled * scales
         loss, gradients = objective(named(weights))
-        pull = penalties * weights
-        return loss + pull @ weights / 2, (np.concatenate([gradients[name].ravel() for name in blocks]) + pull) * scales
+        decay = penalties * weights
+        gradient = np.concatenate([gradients[name].ravel() for name in blocks]) + decay
+        return loss + decay @ weights / 2, gradient * scales
 
     start = flat(lambda block: block.noise) * np.random.default_rng(seed).standard_normal(len(scales))
     options = {"maxiter": MAX_ITERATIONS, "ftol": TOLERANCE, "maxcor": 5}

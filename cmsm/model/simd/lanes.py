@@ -1,4 +1,4 @@
-"""Short vectors that live in processor registers once compiled (see `lanes_compiled`).
+"""Short vectors that live in processor registers once compiled (see `intrinsics`).
 
 LLVM leaves loops of eight steps scalar, so kernels name their vectors. A vector's length is that of the tuple
 `size`, which is part of its type and so is known when compiling. Vectors add, and multiply by each
