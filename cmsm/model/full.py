@@ -60,7 +60,7 @@ class FullMatrices:
 
     @cached_property
     def _table(self) -> Integers:
-        return table_of(self.vocabulary.keys, code_of(KNOWN, self.slots.astype(np.int64), 0, 0))  # type: ignore[arg-type]
+        return table_of(self.vocabulary.keys, code_of(KNOWN, self.slots.astype(np.int64), 0, 0))
 
     @property
     def _arguments(self) -> tuple[Floats, Size, int]:
