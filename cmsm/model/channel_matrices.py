@@ -8,7 +8,18 @@ from numpy.typing import NDArray
 
 from cmsm.jit import kernel
 from cmsm.model import channels
-from cmsm.model.channels import LANES, OWN, SHARED, Link, Text, carry_forward, keep_side, polarity, share_of_each
+from cmsm.model.channels import (
+    LANES,
+    OWN,
+    SHARED,
+    Link,
+    Text,
+    carry_forward,
+    keep_intensity,
+    keep_side,
+    polarity,
+    share_of_each,
+)
 from cmsm.model.codes import (
     ACTIVE,
     COMMON,
@@ -178,8 +189,9 @@ def _read(
         start = text_ends[row]
         corner = scores / STEPS + carry_forward(shared, own, text, count, heard, heard[:0])
         share = share_of_each(link.short, link.long, active) if known else 0.0
-        evidence = link.evidence + share * keep_side(corner, scores / STEPS, sizes / STEPS)
-        intensity = link.intensity + share * intensities / STEPS
+        added, opposed = share * keep_side(corner, scores / STEPS, sizes / STEPS), share * (sizes - abs(scores)) / STEPS
+        evidence = link.evidence + added
+        intensity = link.intensity + keep_intensity(share * intensities / STEPS, added, opposed)
         if not known:
             evidence, intensity = link.prior_evidence, link.prior_intensity
         side = polarity(evidence, intensity)[0]

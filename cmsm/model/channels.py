@@ -104,6 +104,12 @@ def keep_side(corner: float, scores: float, sizes: float) -> float:
 
 
 @helper
+def keep_intensity(intensity: float, evidence: float, opposed: float) -> float:
+    """Words of one side may not wear a score down to neutral by their intensity. `opposed` is the other side's size."""
+    return max(intensity, -_MOST_LOST * (abs(evidence) + 1) - _REVERSING_POWER * opposed)
+
+
+@helper
 def share_of_each(short: float, long: float, words: int) -> float:
     """What a sum over so many words is multiplied by."""
     return ((short + 1) / (short + words)) ** _DILUTION / (1 + words / long) ** (1 - _DILUTION)

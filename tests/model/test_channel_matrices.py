@@ -53,6 +53,12 @@ def test_words_of_one_side_stay_there_whatever_their_matrices(seed, side, length
     assert 1 <= model.score([run])[0] <= 5
 
 
+def test_a_low_intensity_does_not_wear_praise_down():
+    matrices = random_model(2).matrices
+    model = Model(replace(matrices, scores=in_steps(np.tile([0.5, -1.0], (len(VOCABULARY), 1)))))
+    assert (np.diff(model.score(["1 " * times for times in (5, 20, 200)])) > 0).all()
+
+
 @given(st.lists(st.sampled_from(WORDS), min_size=1, max_size=80))
 def test_a_final_full_stop_changes_nothing(words):
     plain, stopped = random_model(20).score([" ".join(words) + ending for ending in ("", " .")])

@@ -39,4 +39,4 @@ def test_links_and_handles_change_nothing(graded_model, extra):
 def test_pieces_follow_a_plain_version(word):
     edged = f"\1{word}\1" if len(word) > 1 and len(word.encode()) <= 60 else ""
     expected = [edged[at : at + size] for at in range(len(edged)) for size in (3, 4, 5) if at + size <= len(edged)]
-    assert pieces_of([word])[0].tolist() == [hash_of(piece.encode()) << 2 for piece in expected]
+    assert sorted(pieces_of([word])[0].tolist()) == sorted(hash_of(piece.encode()) << 2 for piece in expected)

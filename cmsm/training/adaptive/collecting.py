@@ -18,7 +18,7 @@ from cmsm.model.channels import (
     Link,
     group_count,
 )
-from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_steps, score_in
+from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_steps, intensity_in, score_in
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ _COMMON_SHARE = 1.5e-3  # of all tokens
 _STRONG_QUANTILE, _MILD_SHARE = 0.98, 0.4  # a mild word has at most that share of a strong one's score
 _REVERSING_GAIN = -0.5
 _MOST_TELLING, _TELLING_SHARE, _LETTERS_TO_TELL = 1500, 0.1, range(4, 17)
-_LARGEST_HALF, _MOST_USES_OF_A_TYPO = 6e4, 5
+_LARGEST_HALF, _MOST_USES_OF_A_TYPO = 6e4, 10
 
 
 def collect(
@@ -82,11 +82,11 @@ def collect(
 
 
 def _borrowing(matrices: ChannelMatrices, rare: Integers, uses: Floats) -> ChannelMatrices:
-    """A typo that training met once or twice must not count for less than one that it never met."""
+    """A typo that training met a few times must not count for less than one that it never met."""
     codes, scores = matrices.resembled(matrices.vocabulary.take(rare).words), matrices.scores.copy()
-    theirs, own = score_in(codes), scores[rare, 0].astype(np.int64)
-    borrowed = theirs + (own - theirs) * uses / (uses + _MOST_USES_OF_A_TYPO)
-    scores[rare, 0] = np.where(np.abs(theirs) > np.abs(own), borrowed, own)
+    theirs, own = np.column_stack([score_in(codes), intensity_in(codes)]), scores[rare].astype(np.int64)
+    borrowed = theirs + (own - theirs) * (uses / (uses + _MOST_USES_OF_A_TYPO))[:, None]
+    scores[rare] = np.where(np.abs(theirs[:, :1]) > np.abs(own[:, :1]), borrowed, own)
     return replace(matrices, scores=scores)
 
 
