@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import helper
-from cmsm.model.simd.lanes import Floats, fetch, limit, size_of, store, zeros
+from cmsm.model.simd.lanes import Floats, aligned_zeros, fetch, limit, size_of, store, zeros
 from cmsm.text.bytewise import Integers
 
 LANES = 16
@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 
 class Text(NamedTuple):
-    """One text's active words. `ones` is 1 for a word and 0 for a sentence's end."""
+    """One text's active words. `ones` is 1 for a word and 0 for a sentence's end, or empty if `own` is `completed`."""
 
     slots: Integers
     scores: Floats
@@ -54,21 +54,32 @@ def group_count(m: int) -> int:
 
 
 @helper
-def weigh(shared: Floats, first: int, one: float, score: float) -> Floats:
-    """The shared part of `send` or of `hear`, whose three vectors start at `first`."""
-    summed = one * fetch(shared, first, GROUP) + score * fetch(shared, first + LANES, GROUP)
-    return summed + abs(score) * fetch(shared, first + 2 * LANES, GROUP)
+def _weigh(shared: Floats, first: int, score: float) -> Floats:
+    """The part of `send` or of `hear` that follows the score. Their three shared vectors start at `first`."""
+    return score * fetch(shared, first + LANES, GROUP) + abs(score) * fetch(shared, first + 2 * LANES, GROUP)
 
 
 @helper
 def word_vectors(shared: Floats, own: Floats, group: int, text: Text, place: int) -> tuple[Floats, Floats, Floats]:
-    at, one, score = group * SHARED * LANES, text.ones[np.uint64(place)], text.scores[np.uint64(place)]
+    at, score = group * SHARED * LANES, text.scores[np.uint64(place)]
     mine = int(text.slots[np.uint64(place)]) + group * OWN * LANES
-    return (
-        weigh(shared, at + SEND_ONE * LANES, one, score) + fetch(own, mine + SEND * LANES, GROUP),
-        limit(one * fetch(shared, at + CARRY_ONE * LANES, GROUP) + fetch(own, mine + CARRY * LANES, GROUP), 1.0),
-        weigh(shared, at + HEAR_ONE * LANES, one, score) + fetch(own, mine + HEAR * LANES, GROUP),
-    )
+    send = fetch(own, mine + SEND * LANES, GROUP) + _weigh(shared, at + SEND_ONE * LANES, score)
+    hear = fetch(own, mine + HEAR * LANES, GROUP) + _weigh(shared, at + HEAR_ONE * LANES, score)
+    carry = fetch(own, mine + CARRY * LANES, GROUP)
+    if len(text.ones):
+        one = text.ones[np.uint64(place)]
+        send = send + one * fetch(shared, at + SEND_ONE * LANES, GROUP)
+        hear = hear + one * fetch(shared, at + HEAR_ONE * LANES, GROUP)
+        carry = limit(carry + one * fetch(shared, at + CARRY_ONE * LANES, GROUP), 1.0)
+    return send, carry, hear
+
+
+def completed(shared: Floats, own: Floats) -> Floats:
+    """`own` with the constant shared vectors added once and for all, and a last slot for a sentence's end."""
+    vectors = aligned_zeros(own.size + own[0].size).reshape(-1, *own.shape[1:])
+    np.add(own, shared[:, [SEND_ONE, CARRY_ONE, HEAR_ONE]], out=vectors[:-1])
+    np.clip(vectors[:, :, CARRY], -1, 1, out=vectors[:, :, CARRY])
+    return vectors
 
 
 @helper
@@ -87,8 +98,8 @@ def carry_forward(shared: Floats, own: Floats, text: Text, count: int, heard: Fl
             send, carry, hear = word_vectors(shared, own, group, text, place)
             so_far, state = so_far + state * hear, state * carry + send
         store(heard, group * LANES, so_far)
-    for channel in range(len(heard)):
-        summed += float(heard[channel])
+    for at in range(0, len(heard), 4):  # in pairs, so that the additions need not wait for each other
+        summed += float((heard[at] + heard[at + 1]) + (heard[at + 2] + heard[at + 3]))
     return summed
 
 

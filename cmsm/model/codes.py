@@ -11,7 +11,6 @@ import numpy as np
 from cmsm.jit import helper
 from cmsm.model.simd.lanes import Floats
 from cmsm.text.bytewise import Integers
-from cmsm.text.keys import empty_table
 
 KNOWN = 4
 ACTIVE = 8  # its matrix is not the identity
@@ -48,17 +47,9 @@ def intensity_in(code: Codes) -> Codes:
     return code >> 48
 
 
+def in_halves(numbers: Floats) -> Floats:
+    return np.clip(numbers, -6e4, 6e4).astype(np.float16)
+
+
 def in_steps(numbers: Floats) -> Integers:
     return np.clip(np.rint(numbers * STEPS), -MOST_STEPS, MOST_STEPS).astype(np.int16)
-
-
-def table_of(keys: Integers, codes: Integers) -> Integers:
-    """A hash table for `probe`, where a missing key has the code 0. It needs no kernel, so models load at once."""
-    table = empty_table(len(keys))
-    homes = keys >> 32 & len(table) - 1
-    order, places = np.argsort(homes), np.arange(len(keys))
-    rows = np.maximum.accumulate(homes[order] - places) + places
-    if past_the_end := np.count_nonzero(rows >= len(table)):
-        rows[-past_the_end:] = np.setdiff1d(np.arange(len(keys)), rows)[:past_the_end]
-    table[rows, 0], table[rows, 1] = keys[order], codes[order]
-    return table

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 from cmsm.jit import kernel
 from cmsm.model.blocks import unfold
-from cmsm.model.codes import EVIDENCE, INTENSITY, KNOWN, READINGS, SCORE, code_of, slot_in, table_of
+from cmsm.model.code_table import code_table, codes_in
+from cmsm.model.codes import EVIDENCE, INTENSITY, KNOWN, READINGS, SCORE, code_of, slot_in
 from cmsm.model.phrases import MAX_SENTENCE, Phrases
 from cmsm.model.recurrence import forward
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import MAX_LANES, Floats, Size, size_of
-from cmsm.model.vocabulary import Vocabulary, codes_in
+from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.bytewise import Bytes, Integers
 
 # In multiples of the most extreme label, so that one wild sentence cannot outvote a whole document.
@@ -59,8 +60,8 @@ class FullMatrices:
         return unfold(self.blocks[slot_in(code)], self.m) if code & KNOWN else np.eye(self.m)
 
     @cached_property
-    def _table(self) -> Integers:
-        return table_of(self.vocabulary.keys, code_of(KNOWN, self.slots.astype(np.int64), 0, 0))
+    def _table(self) -> Bytes:
+        return code_table(self.vocabulary.keys, code_of(KNOWN, self.slots.astype(np.int64), 0, 0))
 
     @property
     def _arguments(self) -> tuple[Floats, Size, int]:

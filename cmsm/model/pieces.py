@@ -6,10 +6,9 @@ from cmsm.jit import helper, kernel
 from cmsm.text.bytewise import Bytes, Integers
 from cmsm.text.keys import SEED, mix
 
-_SHORTEST, _LONGEST = 3, 5
 _EDGE = 1  # no word holds this byte
 LONGEST_WORD = 60  # bytes; longer words have no pieces
-MOST_PIECES = (LONGEST_WORD + 1) * (_LONGEST - _SHORTEST + 1)
+MOST_PIECES = (LONGEST_WORD + 1) * 3
 
 
 @helper
@@ -36,7 +35,7 @@ def list_pieces(spelling: Bytes, start: int, end: int, keys: Integers, count: in
             four << 2,
             five << 2,
         )
-        count += min(characters, _LONGEST) - _SHORTEST + 1
+        count += min(characters - 2, 3)
         one, two, three, four, five = SEED, one, two, three, four
     return count if count > before + 1 else before
 
@@ -49,7 +48,7 @@ def _list_all(spelling: Bytes, bounds: Integers, keys: Integers, offsets: Intege
 
 def spell(words: list[str]) -> tuple[Bytes, Integers]:
     """Words as the scanner gives them: their bytes, and the bounds between them."""
-    encoded = [word.encode() for word in words]
+    encoded = list(map(str.encode, words))
     return np.frombuffer(bytearray().join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
 
 

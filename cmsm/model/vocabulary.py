@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cmsm.model.codes import KNOWN, code_of, slot_in, table_of
-from cmsm.model.lookup import look_up
+from cmsm.model.code_table import code_table, codes_in
+from cmsm.model.codes import KNOWN, code_of, slot_in
 from cmsm.text.addresses import ADDRESS_KEYS
-from cmsm.text.bytewise import Integers
+from cmsm.text.bytewise import Bytes, Integers
 from cmsm.text.tokens import Tokens
 
 
@@ -47,11 +47,5 @@ class Vocabulary:
         return codes_in(self._table, keys)
 
     @cached_property
-    def _table(self) -> Integers:
-        return table_of(self.keys, code_of(KNOWN, np.arange(len(self)), 0, 0))
-
-
-def codes_in(table: Integers, keys: Integers) -> Integers:
-    codes = np.empty(len(keys), np.int64)
-    look_up.sized(len(keys) * 2e-6)(table, keys, codes)
-    return codes
+    def _table(self) -> Bytes:
+        return code_table(self.keys, code_of(KNOWN, np.arange(len(self)), 0, 0))

@@ -14,7 +14,7 @@ MAX_TEXT_LENGTH = 10_000_000
 
 _BYTES_PER_BATCH = 1 << 17  # so that a batch's tokens are still in the processor's cache when they are used
 _MAX_TEXTS_PER_BATCH = 8192
-_FEW_TEXTS = 32
+_FEW_TEXTS, _FEW_IF_LONG = 32, 512
 _PADDING = PADDING.decode()
 
 
@@ -102,10 +102,10 @@ def _as_arrow(texts: Any) -> Any:
 def _join_list(texts: list[str], first: int) -> bytes:
     texts.append(_PADDING)
     try:
-        # Joining first is quicker, unless one wide character makes Python widen and then encode all the others.
-        if len(texts) < _FEW_TEXTS or all(map(str.isascii, texts)):
-            return "\0".join(texts).encode()
-        return b"\0".join(map(str.encode, texts))
+        # Joining first is quicker, but for long texts: one wide character makes Python widen all the others.
+        if _FEW_TEXTS < len(texts) < _FEW_IF_LONG:
+            return b"\0".join(map(str.encode, texts))
+        return "\0".join(texts).encode()
     except (TypeError, UnicodeEncodeError):
         _check(texts, first)
         return "\0".join(texts).encode(errors="surrogatepass")
@@ -115,9 +115,10 @@ def _join_arrow(texts: Any) -> bytes:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    column = pa.chunked_array([*texts.cast(pa.large_string()).chunks, pa.array([_PADDING], pa.large_string())])
-    as_one_list = pa.LargeListArray.from_arrays([0, len(column)], column.combine_chunks())
-    return pc.binary_join(as_one_list, pa.scalar("\0", pa.large_string()))[0].as_buffer().to_pybytes()
+    column = texts.cast(pa.large_string()) if texts.type == pa.string_view() else texts
+    parts = (pa.LargeListArray.from_arrays([0, len(chunk)], chunk) for chunk in column.chunks if len(chunk))
+    joined = [pc.binary_join(part, pa.scalar("\0", column.type))[0].as_buffer() for part in parts]
+    return b"\0".join([*joined, PADDING])
 
 
 def _check(texts: list[Any], first: int) -> None:

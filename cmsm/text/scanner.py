@@ -3,11 +3,9 @@
 Model files store tokens' keys, so any change to what this package yields needs a new `TOKENISER_VERSION`.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
-from cmsm.jit import helper, kernel
+from cmsm.jit import kernel
 from cmsm.text import normalising
 from cmsm.text.addresses import JOINS_NAMES, read_address
 from cmsm.text.batches import Batch
@@ -24,8 +22,8 @@ _SPACE, _HASH, _DOT, _COLON, _LESS = b" #.:<"
 _LONG_WORD = 16
 
 
-@helper
-def _write_tokens(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
+@kernel
+def _scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
     """Write each token's key and spelling, and the token count at each text's end. Returns the count.
 
     `text` is a packed batch. `keys` and `spelling_ends` need a place for each of its bytes, `spelling` two, and
@@ -95,27 +93,17 @@ def _write_tokens(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: I
     return count
 
 
-@kernel
-def _scan(text: bytes, texts: int) -> tuple[Integers, Bytes, Integers, Integers]:
-    keys, bounds = np.empty(len(text), np.int64), np.empty(len(text), np.int64)
-    spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(texts, np.int64)
-    bounds[0] = 0
-    count = _write_tokens(text, keys, spelling, bounds[1:], text_ends)
-    return keys[:count], spelling[: bounds[count]], bounds, text_ends
+def scan_batch(batch: Batch) -> tuple[Integers, Bytes, Integers, Integers]:
+    """Keys, spelling, bounds and text ends.
 
-
-class Scanned(NamedTuple):
-    """Token i is spelt `spelling[bounds[i]:bounds[i + 1]]`, in UTF-8. Text j's tokens end before `text_ends[j]`."""
-
-    keys: Integers
-    spelling: Bytes
-    bounds: Integers
-    text_ends: Integers
-
-
-def scan_batch(batch: Batch) -> Scanned:
+    Token i is spelt `spelling[bounds[i]:bounds[i + 1]]`, in UTF-8. Text j's tokens end before `text_ends[j]`.
+    """
     text = batch.pack()
-    return Scanned._make(_scan.sized(len(text) * _PLAIN_SECONDS_PER_BYTE)(text, batch.size))
+    keys, bounds = np.empty(len(text), np.int64), np.empty(len(text), np.int64)
+    spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(batch.size, np.int64)
+    bounds[0] = 0
+    count = _scan.sized(len(text) * _PLAIN_SECONDS_PER_BYTE)(text, keys, spelling, bounds[1:], text_ends)
+    return keys[:count], spelling, bounds, text_ends
 
 
 def warm_up() -> None:

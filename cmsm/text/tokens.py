@@ -101,8 +101,8 @@ def _look_up(table: Integers, batch: Batch) -> _Part:
     keys, spelling, bounds, text_ends = scan_batch(batch)
     ids = np.empty(len(keys), np.int32)
     _find.sized(len(keys) * 2e-6)(table, keys, ids, -1)
-    unknown = np.flatnonzero(ids < 0)
-    return _Part(ids, text_ends, unknown, keys[unknown], spelling.tobytes(), bounds[unknown], bounds[unknown + 1])
+    unknown, spelt = np.flatnonzero(ids < 0), spelling[: bounds[len(keys)]].tobytes()
+    return _Part(ids, text_ends, unknown, keys[unknown], spelt, bounds[unknown], bounds[unknown + 1])
 
 
 def _number(table: Integers, keys: Integers, next_id: int) -> tuple[Integers, Integers]:

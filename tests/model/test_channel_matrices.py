@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from cmsm.model.channel_matrices import ChannelMatrices
 from cmsm.model.channels import LANES, OWN, SHARED, Link, group_count
-from cmsm.model.codes import ACTIVE, COMMON, EVIDENCE, KNOWN, MILD, SHIFTER, STEPS, in_steps, table_of
+from cmsm.model.codes import ACTIVE, COMMON, EVIDENCE, KNOWN, MILD, SHIFTER, STEPS, in_steps
 from cmsm.model.model import Model
 from cmsm.model.scale import Scale
-from cmsm.model.vocabulary import Vocabulary, codes_in
+from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.tokens import tokenise
 
 WORDS = list("0123456789") + list("αβγδεζ")
@@ -83,10 +83,3 @@ def test_all_routes_agree(graded_model):
     for model, given_texts in [(graded_model, tokenise(texts)), (pickle.loads(pickle.dumps(graded_model)), texts)]:
         np.testing.assert_array_equal(model.probabilities(given_texts), expected)
     np.testing.assert_allclose(expected.sum(axis=1), 1)
-
-
-@given(st.sets(st.integers(1, 2**20), max_size=40), st.sampled_from([0, 2**31 - 3]))
-def test_a_table_finds_every_key_even_where_rows_wrap_around(lows, high):
-    keys = np.array([(high + low % 3) << 32 | low << 2 for low in lows], np.int64)
-    table = table_of(keys, keys << 1)
-    assert codes_in(table, np.r_[keys, 4 << 60]).tolist() == [*(keys << 1), 0]

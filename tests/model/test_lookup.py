@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
 
+from cmsm.model.code_table import code_in
+from cmsm.model.lookup import _PLACE_VALUES, slip_table
 from cmsm.model.pieces import pieces_of
 from cmsm.text.keys import hash_of
 
@@ -40,3 +43,19 @@ def test_pieces_follow_a_plain_version(word):
     edged = f"\1{word}\1" if len(word) > 1 and len(word.encode()) <= 60 else ""
     expected = [edged[at : at + size] for at in range(len(edged)) for size in (3, 4, 5) if at + size <= len(edged)]
     assert sorted(pieces_of([word])[0].tolist()) == sorted(hash_of(piece.encode()) << 2 for piece in expected)
+
+
+def test_slips_follow_a_plain_version():
+    words = ["good", "goods", "terrible", "terribly", "awful", "lawful", "disappointingly"]
+    expected = {}
+    for code, word in enumerate(words, 1):
+        for at in range(1, len(word)):
+            head, tail = word[:at], word[at + 1 :]
+            slips = [head + tail[:1] + word[at] + tail[1:]]
+            if len(word) > 4:
+                slips += [head + tail, f"{head}?{tail}", f"{head}?{word[at:]}", f"{word}?"]
+            expected = dict.fromkeys(slips, code) | expected
+    expected |= dict.fromkeys(["god", "g?od", "errible", "?errible", "terrble?"], 0)
+    table = slip_table(words, np.arange(1, len(words) + 1))
+    keys = {slip: int(np.array(list(slip.encode())) @ _PLACE_VALUES[: len(slip)]) for slip in expected}
+    assert {slip: code_in(table, key) for slip, key in keys.items()} == expected

@@ -138,7 +138,8 @@ def test_compiled_passes_equal_plain_ones(texts):
             for kernel in (normalising._normalise, scanner._scan):
                 patch.setattr(kernel, "sized", lambda _, chosen=version(kernel): chosen)  # noqa: B008
             keys, spelling, bounds, text_ends = scanner.scan_batch(Batch(texts, 0, len(texts)))
-            results.append([part.tolist() for part in (keys, spelling, bounds[: len(keys) + 1], text_ends)])
+            written = keys, spelling[: bounds[len(keys)]], bounds[: len(keys) + 1], text_ends
+            results.append([part.tolist() for part in written])
     assert results[0] == results[1]
 
 

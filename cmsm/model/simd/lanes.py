@@ -22,6 +22,12 @@ def size_of(lanes: int) -> Size:
     return (0,) * lanes
 
 
+def aligned_zeros(size: int) -> Floats:
+    """In float32, starting at a cache line, so that no vector lies across two."""
+    room = np.zeros(size + 16, np.float32)
+    return room[-room.ctypes.data % 64 // 4 :][:size]
+
+
 def fetch(array: Floats, at: int, size: Size) -> Floats:
     return array[at : at + len(size)].copy()
 

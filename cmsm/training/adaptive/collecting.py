@@ -18,7 +18,7 @@ from cmsm.model.channels import (
     Link,
     group_count,
 )
-from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_steps, intensity_in, score_in
+from cmsm.model.codes import ACTIVE, COMMON, KNOWN, MILD, SHIFTER, STEPS, in_halves, in_steps, intensity_in, score_in
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
@@ -32,7 +32,7 @@ _COMMON_SHARE = 1.5e-3  # of all tokens
 _STRONG_QUANTILE, _MILD_SHARE = 0.98, 0.4  # a mild word has at most that share of a strong one's score
 _REVERSING_GAIN = -0.5
 _MOST_TELLING, _TELLING_SHARE, _LETTERS_TO_TELL = 1500, 0.1, range(4, 17)
-_LARGEST_HALF, _MOST_USES_OF_A_TYPO = 6e4, 10
+_MOST_USES_OF_A_TYPO = 10
 
 
 def collect(
@@ -53,7 +53,7 @@ def collect(
     mild = sizes <= _MILD_SHARE * np.quantile(
         sizes, _STRONG_QUANTILE, weights=np.sqrt(counts + 1), method="inverted_cdf"
     )
-    shifter = (mild & _reverses(shared, own)[slots]) | np.isin(vocabulary.keys, keys_of(NEGATORS))
+    shifter = (mild & _reverses(shared, own)[slots]) | np.isin(vocabulary.keys, keys_of(NEGATORS.words))
     flags = KNOWN | ACTIVE * active | SHIFTER * shifter | MILD * (mild & ~shifter)
     flags |= COMMON * (counts >= _COMMON_SHARE * counts.sum()) | start.earlier_codes[kept] & (COMMON | SHIFTER)
     telling = _telling(vocabulary, sizes * np.log(counts + 2))
@@ -73,9 +73,10 @@ def collect(
         added = np.r_[piece_scores, earlier.piece_scores / STEPS]
         piece_keys, places = np.unique(np.r_[piece_keys, earlier.piece_keys], return_inverse=True)
         piece_scores = np.column_stack([np.bincount(places, column, len(piece_keys)) for column in added.T])
-    own = np.clip(own, -_LARGEST_HALF, _LARGEST_HALF).astype(np.float16)
     words = slots.astype(np.int32), flags.astype(np.uint8), in_steps(scores), telling.astype(np.int32)
-    matrices = ChannelMatrices(m, vocabulary, scale, link, shared, own, *words, piece_keys, in_steps(piece_scores))
+    matrices = ChannelMatrices(
+        m, vocabulary, scale, link, shared, in_halves(own), *words, piece_keys, in_steps(piece_scores)
+    )
     unrated = start.parameters.words[SCORE::COLUMNS][kept] == 0
     rare = np.flatnonzero(unrated & (counts > 0) & (counts <= _MOST_USES_OF_A_TYPO))
     return _borrowing(matrices, rare, counts[rare])

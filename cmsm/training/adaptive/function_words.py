@@ -33,14 +33,9 @@ INTENSIFIERS = Start(
     carry=0.0,
     score_rate=0.1,
 )
-FILLERS = Start(
-    "the a an of and to in it is on that this for with at as by be are i we you they there s",
-    channel=0,
-    gain=0.0,
-    carry=0.0,
-    score_rate=0.2,
-)
+FILLERS = "the a an of and to in it is on that this for with at as by be are i we you they there s"
+FILLER_RATE = 0.2  # on their own scores
 
 
-def keys_of(start: Start) -> Integers:
-    return tokenise([start.words]).word_keys
+def keys_of(words: str) -> Integers:
+    return tokenise([words]).word_keys

@@ -72,7 +72,8 @@ class Adaptive:
         offsets = np.cumsum(np.r_[0, lengths, validation.tokens.lengths])
         counts = np.bincount(ids[: lengths.sum()], minlength=len(vocabulary) + 1)[:-1].astype(np.float64)
         self._known = np.flatnonzero((counts > 0) | np.isfinite(training_set.word_priors(vocabulary)))
-        own_bytes = 4 * OWN * LANES * (own_count(counts) + 64) * (3 * max(FOLDS, SHARDS) + 3)
+        self._folds = FOLDS_OF_A_TABLE if lengths.sum() <= _TOKENS_IN_A_TABLE else FOLDS
+        own_bytes = 4 * OWN * LANES * (own_count(counts) + 64) * (3 * max(self._folds, SHARDS) + 3)
         check_fits(settings.m, lambda m: group_count(m) * (own_bytes + 8 * LANES * SHARDS * int(lengths.max())))
 
         self._labels = np.r_[training_set.labels, validation.scores]
@@ -81,7 +82,6 @@ class Adaptive:
         self._weights = np.r_[training_set.weights, np.ones(len(validation))]
         weights = self._weights * _emphasis(targets[: len(lengths)])
         weights[: len(lengths)] *= np.where(lengths == 1, recipe.single_weight, 1)
-        weights[: len(lengths)] *= (np.maximum(lengths, 1) / lengths.mean()) ** recipe.length_weight
         rows = Rows(ids, offsets, targets, weights)
         # With two labels, a clipped error would only bias the probabilities toward the commoner one.
         knees = (2, 2) if (np.abs(targets) == 1).all() else (recipe.knee, recipe.calibration_knee)
@@ -93,9 +93,9 @@ class Adaptive:
         start = make_start(training_set, vocabulary, counts, self._earlier, recipe, settings)
         self._link = Link(link.evidence, link.intensity, recipe.short, recipe.long, link.evidence, link.intensity)
         if self._earlier:
-            kept = self._earlier.link if training_set.keeps_scale else self._earlier.link[:4]
-            self._link = Link(*kept, *self._link[len(kept) :])
-        start.parameters.link[:2] = self._link[:2]
+            priors = {"prior_evidence": link.evidence, "prior_intensity": link.intensity}
+            self._link = self._earlier.link if training_set.keeps_scale else self._earlier.link._replace(**priors)
+        start.parameters.link[:2] = self._link.evidence, self._link.intensity
 
         pace, penalty = (settings.learning_rate or 0) / recipes.LEARNING_RATE, (settings.penalty or 0) / recipes.PENALTY
         paced = recipe.send_rate, recipe.carry_rate, recipe.hear_rate, recipe.shared_rate * settings.sharing
@@ -104,7 +104,14 @@ class Adaptive:
             recipe.intensity_rate,
             *(pace * rate for rate in (*paced, recipe.link_rate)),
         ]
-        numbers += [recipe.score_squares, recipe.piece_squares, recipe.own_squares, unit, *self._link[2:4]]
+        numbers += [
+            recipe.score_squares,
+            recipe.piece_squares,
+            recipe.own_squares,
+            unit,
+            self._link.short,
+            self._link.long,
+        ]
         each_use = (pace * penalty / np.maximum(counts, 1) ** recipe.penalty_power).astype(np.float32)
         penalties = recipe.score_penalty * each_use * start.words.facts["rate"][:-1], recipe.own_penalty * each_use
         rates = Rates(*np.array(numbers, np.float32))
@@ -136,7 +143,7 @@ class Adaptive:
         if self._set.taught or len(texts) < _FEWEST_TEXTS_TO_JUDGE:  # a teacher's labels give every row away
             shares = [texts[:0]] * (FOLDS if self._folded else 1)
         elif self._folded:
-            shares = np.array_split(texts, FOLDS_OF_A_TABLE if self._set.lengths.sum() <= _TOKENS_IN_A_TABLE else FOLDS)
+            shares = np.array_split(texts, self._folds)
         else:
             shares = [
                 texts[: 0 if len(self._validation) >= _ENOUGH_TO_JUDGE else min(len(texts) // 10, _MOST_HELD_BACK)]

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import map_on_threads
-from cmsm.model.simd.lanes import Floats
+from cmsm.model.simd.lanes import Floats, aligned_zeros
 from cmsm.text.bytewise import Integers
 from cmsm.training.adaptive.start import Start
-from cmsm.training.adaptive.steps import COLUMNS, SQUARES, USES, Parameters, Rates, Rows, train_pass
+from cmsm.training.adaptive.steps import COLUMNS, INTENSITY, SCORE, SQUARES, USES, Parameters, Rates, Rows, train_pass
 
 SHARDS = 4  # however many cores there are, so that a seed gives one model
 _TOKENS_IN_A_ROUND, _MOST_ROUNDS = 300_000, 200
@@ -47,38 +47,49 @@ class Member:
     def step(self, rows: Integers, tokens: int, sharded: bool, share_of_a_pass: float = 1.0) -> None:
         """Many rows go in rounds. In each, shards start from the same point on their own threads, and are merged."""
         rounds = min(max(round(tokens / _TOKENS_IN_A_ROUND), 1), _MOST_ROUNDS)
+        # Arrays are changed in place, since fresh ones cost more than the arithmetic. The old average may be kept.
+        self.average, spare = _copy(self.average), _copy(self._learned)
+        shards = [spare, *(_copy(spare) for _ in range(SHARDS - 1))] if sharded else [self._learned]
         for part in np.array_split(self._random.permutation(rows), rounds):
-            copies = [self._learned] if not sharded else [_copy(self._learned) for _ in range(SHARDS)]
-            chances = (2 * self._random.integers(2**61, size=len(copies)) + 1).tolist()
-            work = list(zip(copies, np.array_split(part, len(copies)), chances, strict=True))
-            map_on_threads(lambda shard: self.course.run(*shard), work)
+            chances = (2 * self._random.integers(2**61, size=len(shards)) + 1).tolist()
+            map_on_threads(self._train, list(zip(shards, np.array_split(part, len(shards)), chances, strict=True)))
             if sharded:
-                self._merge(copies)
+                self._merge(shards)
             self._penalise()
             self._rounds += 1
             share = np.float32(max(1 - self.course.averaging ** (share_of_a_pass / rounds), 1 / self._rounds))
-            pairs = zip(self.average, self._learned, strict=True)
-            self.average = Parameters(*(old + share * (new - old) for old, new in pairs))
+            for average, learned, move in zip(self.average, self._learned, spare, strict=True):
+                average += np.multiply(share, np.subtract(learned, average, out=move), out=move)
+
+    def _train(self, work: tuple[Parameters, Integers, int]) -> None:
+        if work[0] is not self._learned:
+            _assign(work[0], self._learned)
+        self.course.run(*work)
 
     def _merge(self, shards: list[Parameters]) -> None:
         """A rare word's moves add up, since each shard saw other rows of it. A common one's are averaged."""
-        learned = self._learned
-        moves = Parameters(
-            *(sum(copies[1:], copies[0]) - SHARDS * old for old, *copies in zip(learned, *shards, strict=True))
-        )
+        moves, slots = shards[0], self.course.start.slots
 
-        def shares(table: Floats) -> Floats:
-            uses = table.reshape(-1, COLUMNS)[:, USES]
-            return 1 / (1 + (SHARDS - 1) * uses / (uses + SHARDS * _USES_TO_SETTLE))
+        def add_up(part: int) -> None:
+            move = moves[part]
+            for shard in shards[1:]:
+                move += shard[part]
+            move -= np.multiply(self._learned[part], SHARDS, out=shards[1][part])
 
-        slots, word_shares = self.course.start.slots, shares(moves.words)
+        def weigh(table: Floats) -> Floats:
+            uses = table[USES::COLUMNS]
+            shares = 1 / (1 + (SHARDS - 1) * uses / (uses + SHARDS * _USES_TO_SETTLE))
+            table[SCORE::COLUMNS] *= shares
+            table[INTENSITY::COLUMNS] *= shares
+            return shares
+
+        map_on_threads(add_up, range(len(moves)))
+        word_shares, _ = map_on_threads(weigh, [moves.words, moves.features])
         moves.own.reshape(slots.max() + 1, -1)[1:] *= word_shares[:-1][slots > 0, None]
-        moves.words.reshape(-1, COLUMNS)[:, :SQUARES] *= word_shares[:, None]
-        moves.features.reshape(-1, COLUMNS)[:, :SQUARES] *= shares(moves.features)[:, None]
         moves.shared[:] /= SHARDS
         moves.link[:2] /= SHARDS
-        for old, move in zip(learned, moves, strict=True):
-            old += move
+        for learned, move in zip(self._learned, moves, strict=True):
+            learned += move
 
     def _penalise(self) -> None:
         """Draw each word back toward its start, by as much as its steps in this round would have."""
@@ -86,21 +97,28 @@ class Member:
         words, first = self._learned.words.reshape(-1, COLUMNS)[:-1], start.parameters.words.reshape(-1, COLUMNS)[:-1]
         uses, squares = words[:, USES], words[:, SQUARES]
         kept = 1 / (1 + course.score_penalties * uses / np.sqrt(squares + course.rates.score_squares))
-        _shrink(words[:, :SQUARES], first[:, :SQUARES], kept)
+        for column in (SCORE, INTENSITY):
+            _shrink(words[:, column], first[:, column], kept)
         kept = 1 / (1 + course.own_penalties * uses / np.sqrt(squares + course.rates.own_squares))
         own, first = (each.reshape(start.slots.max() + 1, -1)[1:] for each in (self._learned.own, start.parameters.own))
-        _shrink(own, first, kept[start.slots > 0])
+        _shrink(own, first, kept[start.slots > 0, None])
         words[:, USES] = self._learned.features[USES::COLUMNS] = 0
 
 
 def _shrink(values: Floats, toward: Floats, kept: Floats) -> None:
     values -= toward
-    values *= kept[:, None]
+    values *= kept
     values += toward
 
 
+def _assign(target: Parameters, source: Parameters) -> Parameters:
+    for part, values in zip(target, source, strict=True):
+        part[:] = values
+    return target
+
+
 def _copy(parameters: Parameters) -> Parameters:
-    return Parameters(*map(np.copy, parameters))
+    return _assign(Parameters(*(aligned_zeros(len(part)) for part in parameters)), parameters)
 
 
 def mean_of(parameters: list[Parameters]) -> Parameters:

@@ -41,7 +41,6 @@ class Recipe(NamedTuple):
     constant_channel: float
     label_start: float  # how strongly a word that is a row of its own starts at its label
     single_weight: float  # of such a row
-    length_weight: float  # a row's weight goes with this power of its length
     usual_passes: float  # what stopping assumes until rows show otherwise
 
 
@@ -75,7 +74,6 @@ _TABLE = {
     "constant_channel":      (0.57,        0.31,        0.14,        0.14,        0.14,        0.056),
     "label_start":           (1.6,         0.68,        1,           1,           1,           1.6),
     "single_weight":         (1,           0.87,        0.5,         0.5,         0.5,         1),
-    "length_weight":         (0,           0,           0,           0,           0,           0),
     "usual_passes":          (10,          3,           4,           2,           5,           3),
 }
 # fmt: on

@@ -6,10 +6,10 @@ import numpy as np
 
 from cmsm.model.channel_matrices import ChannelMatrices
 from cmsm.model.channels import HEAR, HEAR_ONE, HEAR_SIZE, SEND_SCORE, SEND_SIZE
-from cmsm.model.codes import STEPS, in_steps
+from cmsm.model.codes import STEPS, in_halves, in_steps
 from cmsm.training.adaptive.calibration import Calibration
 
-_SMALLEST_GAIN, _LARGEST_HALF = 0.05, 6e4
+_SMALLEST_GAIN = 0.05
 
 
 def rescaled(matrices: ChannelMatrices, calibration: Calibration) -> ChannelMatrices:
@@ -23,7 +23,7 @@ def rescaled(matrices: ChannelMatrices, calibration: Calibration) -> ChannelMatr
         HEAR_SIZE: np.sign(gain),
     }.items():
         shared[:, vector] *= factor
-    own[:, :, HEAR] = np.clip(own[:, :, HEAR].astype(np.float32) * np.float32(gain), -_LARGEST_HALF, _LARGEST_HALF)
+    own[:, :, HEAR] = in_halves(own[:, :, HEAR].astype(np.float32) * np.float32(gain))
     return replace(
         matrices,
         link=matrices.link._replace(evidence=calibration.evidence, intensity=calibration.intensity),

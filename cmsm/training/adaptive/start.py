@@ -27,7 +27,7 @@ from cmsm.text.bytewise import Integers
 from cmsm.text.keys import KIND_BITS, SENTENCE_END, key_of
 from cmsm.training.adaptive import recipes
 from cmsm.training.adaptive.features import Features, WordTable, all_features, rarity
-from cmsm.training.adaptive.function_words import FILLERS, INTENSIFIERS, NEGATORS, keys_of
+from cmsm.training.adaptive.function_words import FILLER_RATE, FILLERS, INTENSIFIERS, NEGATORS, keys_of
 from cmsm.training.adaptive.recipes import Recipe
 from cmsm.training.adaptive.steps import COLUMNS, INTENSITY, SCORE, WORD_FACTS, Parameters, Words
 from cmsm.training.training_set import TrainingSet
@@ -77,8 +77,9 @@ def make_start(
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
     feature_scores[:, [SCORE, INTENSITY]] = features.starts
 
-    kinds = NEGATORS, INTENSIFIERS, FILLERS
-    listed = {start: np.isin(keys, keys_of(start)) & settings.function_words for start in kinds}
+    listed = {
+        start: np.isin(keys, keys_of(start.words)) & settings.function_words for start in (NEGATORS, INTENSIFIERS)
+    }
     with_own = (slot_in(codes) > 0) | (listed[NEGATORS] | listed[INTENSIFIERS]) & fresh
     with_own[np.lexsort((keys, -counts))[: own_count(counts)]] = True
     with_own &= keys != FULL_STOP
@@ -91,9 +92,10 @@ def make_start(
         shared[:, :width] = _by_channel(earlier.shared)[:, :width]
         had = slot_in(codes)[with_own]
         own[1:, :, :width] = _by_channel(earlier.own[had])[:, :, :width]
+    rates[np.isin(keys, keys_of(FILLERS)) & settings.function_words] *= FILLER_RATE
     for start, chosen in listed.items():
-        rates[chosen & (fresh | (start is FILLERS))] *= start.score_rate
-        if start.gain and start.channel < settings.m - 2 and settings.sharing and not earlier:
+        rates[chosen & fresh] *= start.score_rate
+        if start.channel < settings.m - 2 and settings.sharing and not earlier:
             own[slots[chosen], SEND, start.channel] = start.gain / recipe.score_channel
             own[slots[chosen], CARRY, start.channel] = start.carry
 
