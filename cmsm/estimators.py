@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted
 
-from cmsm.config import Settings
+from cmsm.config import Settings, pick
 from cmsm.console import progress_bar, say
 from cmsm.data.dataset import Dataset
 from cmsm.data.labels import check_labels, polarity, read_labels
@@ -30,7 +30,6 @@ Source = str | os.PathLike[str] | None
 
 _FEWEST_TEXTS_TO_SET_ASIDE = 100  # a tenth of fewer would stop the training at random
 _MOST_CLASSES = 30
-_NO_SETTINGS = ("final_fit", "random_state", "labels", "odd_labels")
 
 
 class _Estimator(BaseEstimator):
@@ -88,15 +87,11 @@ class _Estimator(BaseEstimator):
         training, held = everything.take(~given), everything.take(given) if validation is not None else None
         # The default method leaves rows out by itself, and still learns from them all.
         needs_rows = settings.optimiser != "adagrad" or settings.teacher or final_fit is False
-        if (
-            held is None
-            and settings.early_stopping
-            and needs_rows
-            and training.groups.max() + 1 >= _FEWEST_TEXTS_TO_SET_ASIDE
-        ):
+        has_enough = training.groups.max() + 1 >= _FEWEST_TEXTS_TO_SET_ASIDE
+        if held is None and settings.early_stopping and needs_rows and has_enough:
             training, held = map(everything.take, set_aside(everything, settings.seed))
 
-        others = [_also(*scored) for scored in also]
+        others = [_also(scored) for scored in also]
         if isinstance(lexicon := chosen["lexicon"], Mapping):
             resources = load_resources(replace(settings, lexicon=None), everything, others)
             resources = replace(resources, lexicon=load_lexicon(dict(lexicon)))
@@ -128,26 +123,27 @@ class _Estimator(BaseEstimator):
         self, texts: Iterable[str], labels: ArrayLike, validation: Scored | None, weights: ArrayLike | None
     ) -> tuple[Dataset, NDArray[np.bool_]]:
         """The training rows and then the validation rows, and which are the latter."""
-        listed, column = _paired("training", texts, labels)
+        listed, column = _paired("training", (texts, labels))
         weighed, count = None if weights is None else _weights(weights, len(listed)), len(listed)
         if validation is not None:
-            more, more_labels = _paired("validation", *validation)
-            listed, column = (
-                listed + more,
-                np.concatenate([column, more_labels], dtype=None if column.dtype == more_labels.dtype else object),
-            )
+            more, more_labels = _paired("validation", validation)
+            kind = None if column.dtype == more_labels.dtype else object
+            listed, column = listed + more, np.concatenate([column, more_labels], dtype=kind)
             weighed = None if weighed is None else np.r_[weighed, np.ones(len(more))]
         chosen = self.get_params()
-        scores, names = self._read_labels(column, chosen["labels"])
+        order = chosen["labels"].split(",") if isinstance(chosen["labels"], str) else chosen["labels"]
+        scores, names = read_labels(column, self._order(column) if order is None else order)
         rows = Dataset("the training data", listed, scores, names=names, weights=weighed)
         usual = np.ones(len(rows), bool) if names else check_labels(scores, chosen["odd_labels"])
+        rows = self._graded(rows.take(usual), column[usual])
         _ = rows.tokens  # once, for all that is taken from them
-        return rows.take(usual), (np.arange(len(rows)) >= count)[usual]
+        return rows, (np.arange(len(usual)) >= count)[usual]
 
-    def _read_labels(
-        self, column: NDArray[Any], order: Sequence[Any] | None
-    ) -> tuple[NDArray[Any], tuple[Any, ...] | None]:
-        return read_labels(column, order)
+    def _order(self, column: NDArray[Any]) -> list[Any] | None:
+        return None
+
+    def _graded(self, rows: Dataset, column: NDArray[Any]) -> Dataset:
+        return rows
 
 
 class CMSMRegressor(RegressorMixin, _Estimator):
@@ -185,37 +181,26 @@ class CMSMClassifier(ClassifierMixin, _Estimator):
         check_is_fitted(self)
         return self.model_.probabilities(X)[:, np.argsort(np.asarray(self.model_.classes))]
 
-    def _read_labels(
-        self, column: NDArray[Any], order: Sequence[Any] | None
-    ) -> tuple[NDArray[Any], tuple[Any, ...] | None]:
-        distinct = list(dict.fromkeys(column.tolist()))
-        if (
-            order is None
-            and len(distinct) == 2
-            and all(isinstance(label, str) and polarity(label) is None for label in distinct)
-        ):
-            order = sorted(distinct)  # with two classes, either order gives the same classifier
-        scores, names = read_labels(column, order)
+    def _order(self, column: NDArray[Any]) -> list[Any] | None:
+        """With two classes of unknown words, either order gives the same classifier."""
+        distinct = set(column.tolist()) if all(isinstance(label, str) for label in column) else set()
+        return sorted(distinct) if len(distinct) == 2 and all(polarity(label) is None for label in distinct) else None
+
+    def _graded(self, rows: Dataset, column: NDArray[Any]) -> Dataset:
+        """Numbers become classes, as words already are."""
+        scores, names = rows.scores, rows.names
         if names is None:
-            check_labels(
-                scores, "keep" if self.get_params()["odd_labels"] == "drop" else self.get_params()["odd_labels"]
-            )
             _, firsts, scores = np.unique(scores, return_index=True, return_inverse=True)
             names = tuple(column[firsts].tolist())
-            if len(names) > _MOST_CLASSES or (
-                len(names) > len(column) / 2 and type_of_target(column[firsts].tolist()) == "continuous"
-            ):
+            if len(names) > _MOST_CLASSES or (len(names) > len(rows) / 2 and type_of_target(names) == "continuous"):
                 raise CmsmError(f"y has {len(names):,} different values, which look continuous. Use CMSMRegressor.")
         if len(names) < 2:
             raise CmsmError(f"y has one class, {names[0]!r}, and a classifier needs at least two.")
-        return scores, names
+        return replace(rows, scores=scores, names=names)
 
 
 def _settings(parameters: dict[str, Any]) -> Settings:
-    chosen, seed = (
-        {name: value for name, value in parameters.items() if name not in _NO_SETTINGS},
-        parameters["random_state"],
-    )
+    chosen, seed = pick(Settings, parameters), parameters["random_state"]
     if seed is None or isinstance(seed, np.random.RandomState):
         seed = check_random_state(seed).randint(2**31)
     if isinstance(chosen["lexicon"], Mapping):
@@ -226,7 +211,10 @@ def _settings(parameters: dict[str, Any]) -> Settings:
     return settings
 
 
-def _paired(name: str, texts: Iterable[str], labels: Any) -> tuple[list[str], NDArray[Any]]:
+def _paired(name: str, scored: Any) -> tuple[list[str], NDArray[Any]]:
+    if not isinstance(scored, tuple | list) or len(scored) != 2:
+        raise CmsmError("Expected validation=(texts, labels), and also=[(texts, labels), ...].")
+    texts, labels = scored
     listed, column = as_list(texts), labels.to_numpy() if hasattr(labels, "to_numpy") else labels
     if not isinstance(column, np.ndarray):
         column = np.array(column, object)
@@ -249,7 +237,8 @@ def _weights(weights: ArrayLike, count: int) -> NDArray[np.float64]:
     return numbers
 
 
-def _also(texts: Iterable[str], labels: ArrayLike, scale: Sequence[float] | None = None) -> Dataset:
-    listed, column = _paired("also", texts, labels)
+def _also(scored: Sequence[Any]) -> Dataset:
+    scale = scored[2] if len(scored) == 3 else None
+    listed, column = _paired("also", scored[:2] if len(scored) == 3 else scored)
     scores, names = read_labels(column, what="the labels of also")
     return Dataset("also", listed, scores, names=names, scale=None if scale is None else stated_scale(scale))

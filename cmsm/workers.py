@@ -52,9 +52,7 @@ class Parcel(Generic[Result]):
 class Workers(Executor):
     """An executor that knows how many tasks it runs at once. Leaving its block with an error ends them."""
 
-    @property
-    def size(self) -> int:
-        return 1
+    size = 1
 
     def __exit__(self, error_type: object, *_: object) -> None:
         self.shutdown(cancel_futures=error_type is not None)
@@ -96,12 +94,8 @@ class _Processes(Workers):
     """A process pool that is replaced when one of its processes dies."""
 
     def __init__(self, size: int) -> None:
-        self._size = size
+        self.size = size
         self._pool = self._new_pool()
-
-    @property
-    def size(self) -> int:
-        return self._size
 
     def _new_pool(self) -> ProcessPoolExecutor:
         self._spawner = _Spawner()
@@ -138,7 +132,7 @@ class _Cluster(Workers):
         self._executor = self._client.get_executor(pure=False)
 
     @property
-    def size(self) -> int:
+    def size(self) -> int:  # type: ignore[override]
         """Asked anew each time, since workers come and go."""
         if self._client.status != "running":
             raise CmsmError(_LOST)

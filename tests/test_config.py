@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from cmsm.config import Settings, build, conf_folder, read_yaml
+from cmsm.config import DataSettings, Settings, build, conf_folder, read_yaml
 from cmsm.errors import CmsmError
 from cmsm.files import replacing
 
@@ -37,6 +37,21 @@ def test_a_bad_setting_is_named(values, message):
 def test_yaml_as_people_save_it(encoding):
     Path("settings.yaml").write_text("Learning-Rate: 1e-3\r\n\r\nm: 8\r\n", encoding)
     assert build(Settings, read_yaml("settings.yaml")) == Settings(learning_rate=0.001, m=8)
+
+
+def test_yaml_values_mean_what_they_would_as_flags():
+    lines = "split_seed: 010", "labels: [no, 1.50, yes]", "data: 2024_01", "text_column: on", "time_column: 2024-13-45"
+    Path("settings.yaml").write_text("\n".join([*lines, "split: null", "group_column:"]))
+    assert build(DataSettings, read_yaml("settings.yaml")) == DataSettings(
+        "2024_01", "on", split_seed=10, labels=("no", "1.50", "yes"), time_column="2024-13-45"
+    )
+
+
+def test_yaml_aliases_are_not_unfolded():
+    lines = [f"a{depth}: &a{depth} [*a{depth - 1}, *a{depth - 1}]" for depth in range(1, 60)]
+    Path("settings.yaml").write_text("\n".join(["a0: &a0 [x]", *lines]))
+    content = read_yaml("settings.yaml")
+    assert content["a1"] == [["x"], ["x"]] and content["a59"][0] is content["a58"]
 
 
 @pytest.mark.parametrize(

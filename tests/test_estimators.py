@@ -77,6 +77,7 @@ def test_a_final_fit_that_diverges_says_so(capsys):
     [
         (["Negative", "Neutral", "Positive"], None),
         (["meh", "fine", "ace"], ["meh", "fine", "ace"]),
+        (["meh", "fine", "ace"], "meh,fine,ace"),
         ([1, 2, 10], None),
         ([False, False, True], None),
         (["spam", "spam", "ham"], None),
@@ -117,6 +118,18 @@ def test_an_odd_label_is_refused_kept_or_dropped():
         assert cmsm.CMSMRegressor(odd_labels=action, **FRESH).fit(TEXTS, stars).score(TEXTS[:-1], stars[:-1]) > 0.7
 
 
+@pytest.mark.parametrize(("action", "highest"), [("keep", 55), ("drop", 5)])
+def test_a_dropped_label_is_no_class(action, highest):
+    stars = np.r_[np.round(2 * SCORES[:299] + 3), 55]
+    assert cmsm.CMSMClassifier(odd_labels=action, **FRESH).fit(TEXTS[:300], stars).classes_[-1] == highest
+
+
+@pytest.mark.parametrize("more", [{"validation": TEXTS}, {"also": (TEXTS, SCORES)}])
+def test_rows_in_the_wrong_form_are_named(more):
+    with pytest.raises(cmsm.CmsmError, match=r"also=\[\(texts, labels\)"):
+        cmsm.CMSMRegressor(**FRESH).fit(TEXTS, SCORES, **more)
+
+
 @pytest.mark.parametrize(
     ("estimator", "texts", "labels", "message"),
     [
@@ -130,6 +143,7 @@ def test_an_odd_label_is_refused_kept_or_dropped():
         (cmsm.CMSMRegressor(method="gradaul"), ["a"], [1], "Did you mean 'gradual'"),
         (cmsm.CMSMRegressor(method="vader"), ["a"], [1], "is a rival"),
         (cmsm.CMSMClassifier(), ["a", "b"], [1, 1], "one class"),
+        (cmsm.CMSMClassifier(), ["a", "b"], [[1], [1, 2]], "one column"),
         (cmsm.CMSMClassifier(), ["a", "b", "c"], [0.1, 0.25, 0.7], "continuous"),
         (cmsm.CMSMClassifier(), ["a", "b", "c"], ["red", "green", "blue"], r"labels=\["),
     ],

@@ -19,7 +19,7 @@ class Commands(click.Group):
     """Finds subcommands lazily, and turns the faults that users can mend into one message."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name in _COMMANDS.split() if os.path.exists(os.path.join(__path__[0], f"{name}.py"))]
+        return _COMMANDS.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cmsm.cli.options import json_option, print_json
+from cmsm.cli.options import figure_option, json_option, print_json
 
 if TYPE_CHECKING:
     from cmsm.model.explaining import Sentence, Step
     from cmsm.model.model import Model
 
 _LONG_TEXT, _STRONGEST_WORDS, _SENTENCE_WIDTH = 30, 10, 90
+_DRAWN = ("word", "prefix_score", "effect")
 _MEANING = "An effect is the score minus the score without that part; a weight is the same before the scale levels off."
 
 
@@ -19,7 +20,7 @@ _MEANING = "An effect is the score minus the score without that part; a weight i
 @click.argument("source", metavar="MODEL")
 @click.argument("text", nargs=-1, required=True)
 @click.option("--modifier", is_flag=True, help='Show what TEXT, such as "not", does to the word after it.')
-@click.option("--plot", metavar="FILE", help="Also draw it, as .png, .svg or .pdf.")
+@figure_option("--plot", help="Also draw it")
 @json_option
 def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None, as_json: bool) -> None:
     """Show the score of each prefix of a text, and each word's effect.
@@ -28,8 +29,6 @@ def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None
     """
     from cmsm.loading import load
 
-    if plot and not plot.lower().endswith((".png", ".svg", ".pdf")):
-        raise click.BadParameter(f"the name must end in .png, .svg or .pdf, got {plot!r}.", param_hint="--plot")
     (_show_modifier if modifier else _show_text)(load(source), " ".join(text), plot, as_json)
 
 
@@ -39,9 +38,7 @@ def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> No
         from cmsm.display.explanations import text_figure
         from cmsm.display.figures import save_figure
 
-        words, prefixes, effects = (
-            [getattr(step, name) for step in steps] for name in ("word", "prefix_score", "effect")
-        )
+        words, prefixes, effects = ([getattr(step, name) for step in steps] for name in _DRAWN)
         save_figure(text_figure(words, prefixes, effects, model.scale.neutral), plot)
     if as_json:
         parts = {"sentences": list(map(asdict, sentences)), "words": list(map(asdict, steps))}

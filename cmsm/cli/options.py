@@ -11,11 +11,23 @@ from cmsm.errors import CmsmError
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 _METAVARS = {int: "N", float: "X", str: "TEXT", tuple: "TEXT"}
+_FIGURE_ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 config_option = click.option(
     "--config", metavar="FILE", help="A YAML file of settings, such as `cmsm tune` writes. Flags override it."
 )
+
+
+def figure_option(*names: str, help: str, **more: Any) -> Callable[[Command], Command]:
+    """A file to draw in. Its ending is checked before any work."""
+
+    def checked(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
+        if path and not path.lower().endswith(_FIGURE_ENDINGS):
+            raise CmsmError(f"Cannot write {path}: a figure's name must end in {', '.join(_FIGURE_ENDINGS)}.")
+        return path
+
+    return click.option(*names, metavar="FILE", callback=checked, help=f"{help}, as .png, .svg or .pdf.", **more)
 
 
 def settings_options(

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from cmsm.cli.options import config_option, json_option, print_json, settings_options, with_config
-from cmsm.config import build, pick
+from cmsm.cli.options import config_option, figure_option, json_option, print_json, settings_options, with_config
+from cmsm.config import RunSettings, build
 from cmsm.errors import CmsmError
 from cmsm.ratings.settings import SAMPLE, SAMPLE_NOTICE, AssessSettings, CountSettings, ModelSettings
 
@@ -83,7 +83,7 @@ def predict(table: str, phrases: tuple[str, ...], model: Any, encoding: Any, as_
 @ratings.command()
 @click.argument("table")
 @click.argument("phrases", nargs=-1)
-@click.option("--out", default="ratings.png", metavar="FILE", show_default=True, help="A .png, .svg or .pdf file.")
+@figure_option("--out", default="ratings.png", show_default=True, help="Where to draw")
 @click.option("--kind", type=click.Choice(_KINDS), help="Default: what suits the phrases.")
 @click.option("--adverb", help="Draw the distribution of this adverb's EC adjustments.")
 @click.option("--model", metavar="NAME", help="Add this model's prediction. For an assessment, the models to compare.")
@@ -100,9 +100,8 @@ def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json:
     With no phrase it draws the category sizes; with one bigram, that beside its two words; else the profiles.
     """
     from cmsm.display.figures import save_figure
-    from cmsm.ratings.plot_kinds import check_figure_out, draw
+    from cmsm.ratings.plot_kinds import draw
 
-    check_figure_out(out)
     save_figure(draw(_read(table, encoding), phrases, **chosen), out)
     _answer(as_json, {"figure": out}, remark=f"Wrote {out}.")
 
@@ -133,20 +132,12 @@ def export(table: str, out: str, bigrams: bool, min_count: Any, encoding: Any, a
 @click.argument("table", required=False)
 @click.option("--data", "--file", "--table", "named", metavar="TABLE", help="TABLE, as `mlflow run` passes it.")
 @settings_options(AssessSettings)
-@click.option("--jobs", type=click.IntRange(1, 1024), help="Worker processes. Default: one for each core.")
-@click.option("--plot", "figure", metavar="FILE", help="Also draw the result.")
+@settings_options(RunSettings, only=("jobs",))
+@figure_option("--plot", help="Also draw the result")
 @_encoding_option
 @config_option
 @json_option
-def assess(
-    table: str | None,
-    named: str | None,
-    jobs: int | None,
-    figure: str | None,
-    config: Any,
-    as_json: bool,
-    **chosen: Any,
-) -> None:
+def assess(table: str | None, named: str | None, plot: str | None, config: Any, as_json: bool, **chosen: Any) -> None:
     """Compare models by mean KL(observed || predicted) over adverb-adjective pairs, as an MLflow run.
 
     The models: uniform, mean; the lecture's intersective, disjunctive, differences, ratios; Socher's average,
@@ -154,27 +145,24 @@ def assess(
     """
     if table and named:
         raise CmsmError(f"Give one table, not both {table} and {named}.")
-    source, encoding = table or named or SAMPLE, chosen.pop("encoding") or "utf-8"
-    settings = build(AssessSettings, pick(AssessSettings, with_config(chosen, config, AssessSettings)))
+    source, encoding, jobs = table or named or SAMPLE, chosen.pop("encoding"), RunSettings(jobs=chosen.pop("jobs")).jobs
+    settings = build(AssessSettings, with_config(chosen, config, AssessSettings))
+    loaded = _read(source, encoding)  # a mistake in it leaves no run
 
     from cmsm.cli.summary import print_whereabouts
     from cmsm.display.figures import save_figure
     from cmsm.ratings import plot_assessment
-    from cmsm.ratings.answers import assessed
-    from cmsm.ratings.plot_kinds import check_figure_out
     from cmsm.ratings.tracked import run_assessment
     from cmsm.tracking.store import open_store
 
-    if figure:
-        check_figure_out(figure)
     store = open_store()
-    run_id, result = run_assessment(store, source, settings, encoding, jobs)
-    _answer(as_json, *assessed(result, run_id))
+    result, answer = run_assessment(store, source, loaded, settings, jobs)
+    _answer(as_json, *answer)
     if source == SAMPLE:
         click.echo(SAMPLE_NOTICE, err=True)
-    print_whereabouts(run_id, store.ui_command)
-    if figure:
-        save_figure(plot_assessment(result), figure)
+    print_whereabouts(answer.facts["run_id"], store.ui_command)
+    if plot:
+        save_figure(plot_assessment(result), plot)
 
 
 def _answer(as_json: bool, facts: dict[str, Any], text: str = "", remark: str = "") -> None:

@@ -4,30 +4,22 @@ from typing import Any
 
 import click
 
-from cmsm.cli.options import (
-    config_option,
-    data_settings,
-    json_option,
-    model_settings,
-    print_json,
-    settings_options,
-    with_config,
-)
+from cmsm.cli import options
 from cmsm.config import DataSettings, Settings
 
 EXAMPLES = ("good", "very good", "not good", "bad", "not bad", "very bad")
 
 
 @click.command()
-@settings_options(DataSettings, Settings)
+@options.settings_options(DataSettings, Settings)
 @click.option("--out", metavar="FILE", help="Also save the model here.")
 @click.option("--final-fit", is_flag=True, help="Then train again on all rows. Test metrics are those from before.")
-@config_option
-@json_option
+@options.config_option
+@options.json_option
 def train(out: str | None, final_fit: bool, config: str | None, as_json: bool, **chosen: Any) -> None:
     """Train a model on one fold, as an MLflow run."""
-    chosen = with_config(chosen, config, DataSettings, Settings)
-    data, settings = data_settings(chosen), model_settings(chosen)
+    chosen = options.with_config(chosen, config, DataSettings, Settings)
+    data, settings = options.data_settings(chosen), options.model_settings(chosen)
 
     from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
     from cmsm.experiments import train as training
@@ -37,9 +29,8 @@ def train(out: str | None, final_fit: bool, config: str | None, as_json: bool, *
     trained = training.train(store, data, settings, out, final_fit)
     model = out or (f"runs:/{trained.run_id}" if trained.model else None)
     if as_json:
-        print_json(
-            {"run_id": trained.run_id, "model": model, **trained.metrics, **trained.tags, "settings": trained.params}
-        )
+        facts = {**trained.metrics, **trained.tags, "settings": trained.params}
+        options.print_json({"run_id": trained.run_id, "model": model, **facts})
     else:
         before = ", before the final fit" if final_fit else ""
         click.echo(f"On {trained.metrics['test_rows']:,} test rows of {trained.tags['data_name']}{before}:")

@@ -4,10 +4,9 @@ from cmsm.config.data import DataSettings
 from cmsm.config.presets import conf_file, conf_folder, read_yaml
 from cmsm.config.rules import Group, Rule, build, check_names, pick, setting
 from cmsm.config.runs import RunSettings, SearchSettings
-from cmsm.config.training import MAX_M, Settings
+from cmsm.config.training import Settings
 
 __all__ = [
-    "MAX_M",
     "DataSettings",
     "Group",
     "Rule",

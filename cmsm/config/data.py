@@ -40,7 +40,7 @@ class DataSettings(Group):
 
     def __post_init__(self) -> None:
         given = self.labels if isinstance(self.labels, list | tuple) else [self.labels]
-        labels = [str(label) for label in given if label is not None]  # YAML makes numbers and booleans of some
+        labels = [str(label) for label in given if label is not None]
         if len(labels) == 1:
             labels = labels[0].split(",")
         object.__setattr__(self, "labels", [label.strip() for label in labels if label.strip()])

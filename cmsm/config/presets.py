@@ -1,6 +1,7 @@
 """The YAML files of methods, experiments and search spaces."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,11 @@ def is_yaml(name: str) -> bool:
     return name.lower().endswith((".yaml", ".yml"))
 
 
+def is_estimator(method: str) -> bool:
+    """Whether the method is the `module:name` of a user's own."""
+    return ":" in method and not is_yaml(method)
+
+
 def conf_file(kind: str, name_or_path: str) -> Path:
     """A YAML file of `methods`, `experiments` or `spaces`, by name or path."""
     if is_yaml(name_or_path):
@@ -37,7 +43,7 @@ def read_method(name: str, via: tuple[Path, ...] = ()) -> dict[str, Any]:
 
     A file adjusts the method that it names, else the preset that it is named after, else the defaults.
     """
-    if ":" in name and not is_yaml(name):
+    if is_estimator(name):
         return {"method": name}
     path = conf_file("methods", name)
     if is_yaml(name) and path.resolve() in via:
@@ -53,27 +59,31 @@ def read_method(name: str, via: tuple[Path, ...] = ()) -> dict[str, Any]:
 
 
 def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The mapping in a YAML file, with `learning-rate` and `Learning_Rate` read as `learning_rate`."""
+    """The mapping in a YAML file, with `learning-rate` and `Learning_Rate` read as `learning_rate`.
+
+    Values stay as they were typed, like those of flags: YAML's own guesses make 8 of 010, and False of the label no.
+    """
     import yaml
 
-    def mapping_without_repeats(loader: Any, node: Any) -> dict[str, Any]:
+    @cache  # an alias is read once, however often it is used
+    def content_of(node: Any) -> Any:
+        if node is None or node.tag.endswith(":null"):
+            return None
+        if node.id != "mapping":
+            return node.value if node.id == "scalar" else list(map(content_of, node.value))
         mapping = {}
         for key, value in node.value:
-            name = str(loader.construct_object(key)).strip().lower().replace("-", "_")
+            name = str(content_of(key)).strip().lower().replace("-", "_")
             if name in mapping:
                 raise CmsmError(f"{path}, line {key.start_mark.line + 1}: {name!r} is given twice.")
-            mapping[name] = loader.construct_object(value, deep=True)
+            mapping[name] = content_of(value)
         return mapping
 
-    class Loader(yaml.SafeLoader):
-        pass
-
-    Loader.add_constructor("tag:yaml.org,2002:map", mapping_without_repeats)
     try:
         if os.path.getsize(path) > MAX_YAML_BYTES:
             raise CmsmError(f"{path} is over {MAX_YAML_BYTES:,} bytes, too large for a settings file.")
         with open(path, "rb") as stream:
-            content = yaml.load(stream, Loader)
+            content = content_of(yaml.compose(stream, yaml.SafeLoader))
     except OSError as error:
         raise CmsmError(f"Cannot read {path}: {error.strerror}.") from error
     except (yaml.YAMLError, RecursionError) as error:

@@ -73,6 +73,11 @@ class Group:
     def rules(cls) -> dict[str, Rule]:
         return {entry.name: entry.metadata["rule"] for entry in fields(cls)}
 
+    @classmethod
+    def shared(cls, name: str) -> Any:
+        """One of this group's settings, as a field of another group."""
+        return field(default=getattr(cls, name), metadata={"rule": cls.rules()[name]})
+
 
 AnyGroup = TypeVar("AnyGroup", bound=Group)
 

@@ -102,7 +102,7 @@ def _plans_of(grid: Mapping[str, Any]) -> Iterator[Plan]:
 
 def _probes(listed: Any) -> tuple[str, ...]:
     if not (isinstance(listed, list) and all(isinstance(phrase, str) for phrase in listed)):
-        raise CmsmError('probes must be a list of phrases. Put quotes around numbers and words such as "no".')
+        raise CmsmError("probes must be a list of phrases, such as [good, not good].")
     return tuple(dict.fromkeys(listed))
 
 

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from cmsm.display.tables import to_markdown
 from cmsm.errors import CmsmError
+from cmsm.ratings.composer import fit_model
 from cmsm.ratings.effects import adverb_effect
 from cmsm.ratings.pairs import NO_COUNTS
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.queries import category_totals, collapse, ec_adjustments, expected_category, tag_table
-from cmsm.ratings.reading import RatingTable
-
-if TYPE_CHECKING:
-    from cmsm.ratings.assessment import Assessment
+from cmsm.ratings.reading import RatingTable, read_pairs
 
 _FORMATS = {"Category": "{:g}".format, "Freq": "{:.6e}".format, "Pr": "{:.8f}".format}
 
@@ -41,11 +38,9 @@ def show(
 
 
 def predict(table: RatingTable, phrases: Sequence[str], model: str | None, settings: Mapping[str, Any]) -> Answer:
-    from cmsm.ratings.composer import find_phrase, fit_model
-
     pairs = table.pairs()
     for phrase in phrases:  # a misspelling should not have to wait for the fit
-        find_phrase(pairs, phrase)
+        pairs.find_phrase(phrase)
     composer = fit_model(table, model, **settings)
     return _profiles([composer.predict(phrase) for phrase in phrases], model=composer.name)
 
@@ -65,7 +60,7 @@ def _adverb(table: RatingTable, adverb: str, min_count: int | None) -> Answer:
     """The sentence comes last, where a long list cannot push it out of sight."""
     effect = adverb_effect(table, adverb, min_count)
     facts = {**asdict(effect), "effect": effect.overall.effect, "sentence": str(effect)}
-    pairs = table.pairs(min_count)
+    pairs = read_pairs(table, min_count)
     if effect.adverb not in pairs.adverbs[pairs.adverb[pairs.frequent]]:
         return Answer({**facts, "adjustments": [], "mean_adjustment": None}, str(effect))
     frame = ec_adjustments(table, adverb, min_count)
@@ -88,18 +83,4 @@ def _overview(table: RatingTable) -> Answer:
         {"bigrams": len(table), "categories": table.categories, "totals": table.totals, "tags": tags.to_dict("index")},
         f"{category_totals(table).to_string(index=False)}\n\nShares of the {len(table):,} distinct bigrams:\n"
         + tags.to_string(float_format="{:.4f}".format),
-    )
-
-
-def assessed(result: "Assessment", run_id: str) -> Answer:
-    from cmsm.ratings.charts import kl_table
-
-    adverbs = result.pairs["adverb"].nunique()
-    facts = {"run_id": run_id, "protocol": result.protocol, "pairs": len(result.pairs), "adverbs": adverbs}
-    tables = {"summary": result.summary.to_dict("records"), "tests": result.tests.to_dict("records")}
-    seen = f" seen at least {result.settings.min_count:,} times" if result.settings.min_count else ""
-    return Answer(
-        {"kl": result.kl, "floor": result.floor, **facts, "baseline": result.reference, **tables},
-        f"{len(result.pairs):,} pairs{seen}, of {adverbs:,} adverbs, {result.protocol}:\n\n"
-        f"{to_markdown(kl_table(result.summary, result.reference, result.floor))}\n{result.finding}",
     )

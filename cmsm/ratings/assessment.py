@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cmsm.config import build
+from cmsm.config import RunSettings, build
 from cmsm.console import progress_bar
 from cmsm.experiments.significance import SIGNIFICANCE
 from cmsm.ratings.models import PENALTIES, PUBLISHED_KL, divergences, fit, model_names
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import INTERVAL, Array
-from cmsm.ratings.reading import AnyTable, read_table
+from cmsm.ratings.reading import AnyTable, read_pairs
 from cmsm.ratings.settings import AssessSettings
 from cmsm.ratings.uncertainty import bootstrap_means, noise_floor, pairwise_tests
 from cmsm.workers import Parcel, completed, open_workers
@@ -68,15 +69,6 @@ class Assessment:
         return "held out" if self.floor is not None else "held out of the fit, but not of their adjectives' profiles"
 
 
-@dataclass(frozen=True, eq=False)
-class _Task:
-    model: str
-    fold: int
-    rows: Array
-    pairs: Parcel[Pairs]
-    settings: AssessSettings
-
-
 def reference_model(models: Sequence[str]) -> str:
     """The one over which gains are given."""
     return "intersective" if "intersective" in models else models[0]
@@ -89,12 +81,12 @@ def assess(table: AnyTable, *, jobs: int | None = 1, **settings: Any) -> Assessm
     number of processes, None for one a core; with several, a script needs `if __name__ == "__main__":`.
     """
     chosen = build(AssessSettings, settings)
-    pairs = read_table(table).pairs(chosen.min_count)
+    pairs = read_pairs(table, chosen.min_count)
     models = model_names(chosen.models, pairs)
     pairs.require_frequent(1 if chosen.in_sample else 2)
     folds = [np.flatnonzero(pairs.frequent)] if chosen.in_sample else pairs.folds(chosen.folds, chosen.seed)
     chosen = replace(chosen, models=tuple(models), min_count=pairs.min_count)
-    by_pair, penalties = _judge_all(pairs, folds, chosen, jobs)
+    by_pair, penalties = _judge_all(pairs, folds, chosen, RunSettings(jobs=jobs).jobs)
     counts = pairs.known_counts
     return Assessment(
         summary=_summary(by_pair, chosen),
@@ -107,27 +99,27 @@ def assess(table: AnyTable, *, jobs: int | None = 1, **settings: Any) -> Assessm
     )
 
 
-def _judge(task: _Task) -> tuple[Array, float | None]:
-    pairs = task.pairs.open()
-    predictor, penalty = fit(task.model, pairs if task.settings.in_sample else pairs.without(task.rows), task.settings)
-    return divergences(predictor, pairs, task.rows), penalty
+def _judge(parcel: Parcel[Pairs], settings: AssessSettings, task: tuple[str, int, Array]) -> tuple[Array, float | None]:
+    pairs, (model, _, rows) = parcel.open(), task
+    predictor, penalty = fit(model, pairs if settings.in_sample else pairs.without(rows), settings)
+    return divergences(predictor, pairs, rows), penalty
 
 
 def _judge_all(
     pairs: Pairs, folds: list[Array], settings: AssessSettings, jobs: int | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    parcel, penalties = Parcel(pairs), []
+    judge, penalties = partial(_judge, Parcel(pairs), settings), []
     fold_of = np.zeros(len(pairs.adverb), int)
     kl = {model: np.zeros(len(pairs.adverb)) for model in settings.models}
     # The slowest models are listed last, and should start first.
-    tasks = [_Task(model, *fold, parcel, settings) for model in settings.models[::-1] for fold in enumerate(folds)]
-    slow_tasks = sum(task.model in PENALTIES for task in tasks)
+    tasks = [(model, *fold) for model in settings.models[::-1] for fold in enumerate(folds)]
+    slow_tasks = sum(model in PENALTIES for model, *_ in tasks)
     with open_workers(jobs, tasks=slow_tasks) as workers, progress_bar("Assessing", len(tasks), " fits") as bar:
-        for task, outcome in completed(workers, _judge, tasks):
+        for (model, fold, rows), outcome in completed(workers, judge, tasks):
             if isinstance(outcome, BaseException):
                 raise outcome
-            kl[task.model][task.rows], fold_of[task.rows] = outcome[0], task.fold
-            penalties += [] if outcome[1] is None else [(task.model, task.fold, outcome[1])]
+            kl[model][rows], fold_of[rows] = outcome[0], fold
+            penalties += [] if outcome[1] is None else [(model, fold, outcome[1])]
             bar.update()
     columns = {"adverb": pairs.adverbs[pairs.adverb], "adjective": pairs.adjectives[pairs.adjective]}
     if pairs.known_counts:
@@ -153,3 +145,20 @@ def _summary(by_pair: pd.DataFrame, settings: AssessSettings) -> pd.DataFrame:
     summary["gain_low"], summary["gain_high"] = np.quantile(gains(resampled), INTERVAL, axis=0, method="nearest")
     summary["published_kl"] = [PUBLISHED_KL.get(model, np.nan) for model in models]
     return summary.sort_values("kl", kind="stable", ignore_index=True)
+
+
+def kl_table(summary: pd.DataFrame, reference: str, floor: float | None) -> pd.DataFrame:
+    """An assessment's summary as text, with each interval beside its figure."""
+
+    def with_interval(name: str, form: str) -> list[str]:
+        cells = summary[[name, f"{name}_low", f"{name}_high"]].map(lambda x: "" if np.isnan(x) else format(x, form))
+        return [f"{value} ({low} to {high})" if value and low else value for value, low, high in cells.to_numpy()]
+
+    table = pd.DataFrame({"Model": summary["model"].tolist(), "KL (95% interval)": with_interval("kl", ".3f")})
+    if len(table) > 1:
+        table[f"Gain over {reference}"] = np.where(table["Model"] == reference, "", with_interval("gain", "z.0%"))
+    if summary["published_kl"].notna().any():
+        table["Socher's KL, his data"] = summary["published_kl"].to_numpy()
+    if floor is not None:
+        table.loc[len(table)] = pd.Series({"Model": "sampling noise alone", "KL (95% interval)": f"{floor:.3f}"})
+    return table

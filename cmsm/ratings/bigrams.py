@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from cmsm.errors import CmsmError
-from cmsm.ratings.pairs import Counts, Pairs, counted_pairs
-from cmsm.ratings.profiles import Array, as_ratings, centred, profile
+from cmsm.ratings.pairs import Counts, Pairs
+from cmsm.ratings.profiles import Array, as_ratings, centred, profile, smoothed_profile
 from cmsm.ratings.settings import MIN_COUNT
 from cmsm.ratings.words import find_word, phrase_label
 
@@ -31,7 +31,7 @@ def _sorted_codes(names: Array, *columns: Array) -> tuple[pd.Index, list[Array]]
         used[column] = True
     numbers = np.zeros(len(names), np.int32)
     numbers[used], distinct = pd.factorize(pd.Index(names[used], dtype="string"), sort=True)
-    return pd.Index(distinct, dtype=object), [numbers[column] for column in columns]
+    return pd.Index(distinct, dtype=object), [numbers.take(column) for column in columns]
 
 
 class BigramTable:
@@ -50,7 +50,7 @@ class BigramTable:
         self.categories, self.totals = as_ratings(categories[present]), totals[present]
         places = np.zeros(len(categories), np.int8)
         places[present] = np.arange(len(present))
-        self._category, self._counts = places[codes[4]], counts
+        self._category, self._counts = places.take(codes[4]), counts
         # Built now, so that the first query is as quick as any other.
         tag_pairs = self._tag1.astype(np.int32) * len(self.tags) + self._tag2
         self._by_tags = self._sum(tag_pairs, slice(None), len(self.tags) ** 2).reshape(*[len(self.tags)] * 2, -1)
@@ -67,7 +67,6 @@ class BigramTable:
         self, word1: str | None = None, tag1: str | None = None, word2: str | None = None, tag2: str | None = None
     ) -> pd.DataFrame:
         """The bigrams that match, summed: Phrase, Category (centred), Count, Total, Freq and Pr."""
-        label = phrase_label(word1, tag1, word2, tag2)
         tags = [slice(None) if tag is None else find_word(self.tags, tag, "a tag") for tag in (tag1, tag2)]
         words = [None if word is None else find_word(self.words, word, "a word") for word in (word1, word2)]
         if words == [None, None]:
@@ -81,16 +80,9 @@ class BigramTable:
             counts = self._sum(np.zeros(len(entries), np.int32), entries, 1)[0]
         if not counts.any():
             raise CmsmError(f"No bigram of the table matches {phrase_label(word1 or '*', tag1, word2 or '*', tag2)!r}.")
-        return pd.DataFrame(
-            {
-                "Phrase": label,
-                "Category": centred(self.categories),
-                "Count": counts,
-                "Total": self.totals,
-                "Freq": counts / self.totals,
-                "Pr": profile(counts, self.totals),
-            }
-        )
+        labels = {"Phrase": phrase_label(word1, tag1, word2, tag2), "Category": centred(self.categories)}
+        shares = {"Freq": counts / self.totals, "Pr": profile(counts, self.totals)}
+        return pd.DataFrame({**labels, "Count": counts, "Total": self.totals, **shares})
 
     def tag_counts(self, tokens: bool = False) -> Array:
         """Distinct bigrams, or with `tokens` their occurrences, for each first and second tag."""
@@ -130,14 +122,18 @@ class BigramTable:
         adjectives, adjective_counts = self._grouped(self._word2[of_adjective], of_adjective)
         keys, pair_counts = self._grouped(self._word1[both] * np.int64(len(self.words)) + self._word2[both], both)
         adverb, adjective = np.divmod(keys, len(self.words))
-        return counted_pairs(
+        min_count = min_count or self.default_min_count
+        return Pairs(
             self.categories,
-            self.words.to_numpy()[adverbs],
-            self.words.to_numpy()[adjectives],
+            self.words[adverbs],
+            self.words[adjectives],
             np.searchsorted(adverbs, adverb),
             np.searchsorted(adjectives, adjective),
-            Counts(self.totals, pair_counts, adverb_counts, adjective_counts),
-            min_count or self.default_min_count,
+            observed=profile(pair_counts, self.totals),
+            frequent=pair_counts.sum(axis=1) >= min_count,
+            adjective_profiles=smoothed_profile(adjective_counts, self.totals),
+            known_counts=Counts(self.totals, pair_counts, adverb_counts, adjective_counts),
+            min_count=min_count,
         )
 
     def _sum(self, groups: Array, entries: Array | slice, group_count: int) -> Array:

@@ -11,22 +11,9 @@ from cmsm.errors import CmsmError
 from cmsm.ratings.models import fit, model_names
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, centred, distribution
-from cmsm.ratings.reading import AnyTable, read_table
+from cmsm.ratings.reading import AnyTable, read_pairs
 from cmsm.ratings.settings import ModelSettings
-from cmsm.ratings.words import find_word, split_tag
-
-MAX_ADVERBS = 20
-
-
-def find_phrase(pairs: Pairs, phrase: str) -> tuple[list[int], int]:
-    """The numbers of a phrase's adverbs and of its adjective."""
-    words = [split_tag(part)[0] or part for part in str(phrase).split()]
-    if not 2 <= len(words) <= MAX_ADVERBS + 1:
-        raise CmsmError(f"Expected 1 to {MAX_ADVERBS} adverbs and an adjective, like 'not very good', got {phrase!r}.")
-    adverbs, adjectives = pd.Index(pairs.adverbs, dtype=object), pd.Index(pairs.adjectives, dtype=object)
-    return [find_word(adverbs, word, "an adverb") for word in words[:-1]], find_word(
-        adjectives, words[-1], "an adjective"
-    )
+from cmsm.ratings.words import find_word
 
 
 class Composer:
@@ -43,22 +30,17 @@ class Composer:
         """Phrase, Category (centred) and Pr, for one or several phrases of adverbs before an adjective."""
         phrases = [phrases] if isinstance(phrases, str) else list(phrases)
         categories = centred(self._pairs.categories)
-        return pd.DataFrame(
-            {
-                "Phrase": np.repeat(phrases, len(categories)),
-                "Category": np.tile(categories, len(phrases)),
-                "Pr": np.ravel([self._profile(phrase) for phrase in phrases]),
-            }
-        )
+        labels = {"Phrase": np.repeat(phrases, len(categories)), "Category": np.tile(categories, len(phrases))}
+        return pd.DataFrame({**labels, "Pr": np.ravel([self._profile(phrase) for phrase in phrases])})
 
     def matrix(self, adverb: str) -> Array:
         """An adverb's matrix under the model `matrix`. It acts on (slope, curvature, ..., 1) of a log-profile."""
         if (matrices := getattr(self._predictor, "matrices", None)) is None:
             raise CmsmError(f"Only the model matrix has these matrices, and this one is {self.name}.")
-        return matrices[find_word(pd.Index(self._pairs.adverbs), adverb, "an adverb")].copy()
+        return matrices[find_word(self._pairs.adverbs, adverb, "an adverb")].copy()
 
     def _profile(self, phrase: str) -> Array:
-        adverbs, adjective = find_phrase(self._pairs, phrase)
+        adverbs, adjective = self._pairs.find_phrase(phrase)
         return distribution(self._predictor(np.array([adverbs]), np.array([adjective])))[0]
 
 
@@ -68,7 +50,7 @@ def fit_model(table: AnyTable, model: str | None = None, **settings: Any) -> Com
     Settings: min_count, train_count, inner_folds, width and seed.
     """
     chosen = build(ModelSettings, settings)
-    pairs = read_table(table).pairs(chosen.min_count)
+    pairs = read_pairs(table, chosen.min_count)
     names = model_names([model] if model else [], pairs)
     if model and len(names) > 1:
         raise CmsmError(f"Expected one model, got {model!r}.")

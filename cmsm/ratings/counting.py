@@ -76,11 +76,7 @@ class _Threads(ThreadPoolExecutor, Workers):
 
     def __init__(self, size: int) -> None:
         super().__init__(size)
-        self._threads_wanted = size
-
-    @property
-    def size(self) -> int:
-        return self._threads_wanted
+        self.size = size
 
 
 def _open_reviews(reviews: AnyPath | pd.DataFrame, settings: CountSettings) -> Any:
@@ -108,10 +104,9 @@ def _batches(
     table: Table, settings: CountSettings, categories: dict[float, _Category]
 ) -> Iterator[tuple[list[str], Array]]:
     """Texts with their categories' numbers, which `categories` gives out as new ratings appear."""
-    chosen, named = settings.rating_column, table.named(*RATING_NAMES)
-    rating_at = (
-        named[0] if chosen is None and len(named) == 1 else find_score_column(table, chosen, option="--rating-column")
-    )
+    chosen = settings.rating_column
+    named = [] if chosen else table.named(*RATING_NAMES)
+    rating_at = named[0] if len(named) == 1 else find_score_column(table, chosen, option="--rating-column")
     text_at = find_text_column(table, settings.text_column, [rating_at])
     if table.name != str(SAMPLE_REVIEWS):
         say(f"{table.name}: texts from column {table.label(text_at)}, ratings from column {table.label(rating_at)}.")
@@ -163,7 +158,8 @@ class _Vocabulary:
         joins[tokens.offsets[1:][tokens.lengths > 0] - 1] = False
         first = np.flatnonzero(joins)
         per_text = np.diff(np.searchsorted(first, tokens.offsets))
-        return _key(numbers[first].astype(np.int64), numbers[first + 1], np.repeat(categories, per_text))
+        bigrams = numbers[first].astype(np.int64) << _WORD_BITS | numbers[first + 1]
+        return bigrams << _CATEGORY_BITS | np.repeat(categories, per_text)
 
     def _number(self, words: list[str]) -> Array:
         with self._lock:
@@ -196,10 +192,6 @@ class _Tally:
         order = np.argsort(keys, kind="stable")
         starts = run_starts(keys := keys[order])
         self.keys, self.counts = keys[starts], np.add.reduceat(counts[order], starts)
-
-
-def _key(first: Array, second: Array, category: Array) -> Array:
-    return (first << _WORD_BITS | second) << _CATEGORY_BITS | category
 
 
 def _as_table(tally: _Tally, vocabulary: _Vocabulary, ratings: Array, min_count: int) -> BigramTable:

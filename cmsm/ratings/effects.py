@@ -12,8 +12,7 @@ import pandas as pd
 from cmsm.errors import CmsmError
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import INTERVAL, Array, centred, normalise, smoothed_profile
-from cmsm.ratings.reading import AnyTable, read_table
-from cmsm.ratings.settings import ModelSettings
+from cmsm.ratings.reading import AnyTable, read_pairs
 from cmsm.ratings.words import find_word
 
 RESAMPLES = 1000
@@ -40,12 +39,9 @@ class Factor:
         return self.high < 1 or self.low > 1
 
     def __str__(self) -> str:
-        interval = (
-            "too little data for an interval"
-            if np.isnan(self.low)
-            else f"95% interval {self.low:z.2f} to {self.high:z.2f}"
-        )
-        return f"{self.value:z.2f} ({interval})"
+        if np.isnan(self.low):
+            return f"{self.value:z.2f} (too little data for an interval)"
+        return f"{self.value:z.2f} (95% interval {self.low:z.2f} to {self.high:z.2f})"
 
 
 @dataclass(frozen=True)
@@ -62,11 +58,8 @@ class AdverbEffect:
         positive, negative, overall = self.positive, self.negative, self.overall
         verbs = [side.effect if side.is_clear else "has no clear effect on" for side in (positive, negative)]
         are_apart = positive.high < negative.low or negative.high < positive.low
-        if (
-            verbs[0] != verbs[1]
-            and are_apart
-            and all(side.high - side.low < WIDEST_SIDE for side in (positive, negative))
-        ):
+        are_sure = all(side.high - side.low < WIDEST_SIDE for side in (positive, negative))
+        if verbs[0] != verbs[1] and are_apart and are_sure:
             what, factor = f"{verbs[0]} positive adjectives and {verbs[1]} negative ones", f"{positive} and {negative}"
         else:
             doubt = "" if overall.is_clear else ", though not beyond doubt"
@@ -77,15 +70,14 @@ class AdverbEffect:
 
 def adverb_effect(table: AnyTable, adverb: str, min_count: int | None = None) -> AdverbEffect:
     """From every adjective that also occurs without the adverb, and after it at least `min_count` times, if given."""
-    min_count = ModelSettings(min_count=min_count).min_count
-    pairs = read_table(table).pairs(min_count)
-    number = find_word(pd.Index(pairs.adverbs, dtype=object), adverb, "an adverb")
+    pairs = read_pairs(table, min_count)
+    number = find_word(pairs.adverbs, adverb, "an adverb")
     rows = np.flatnonzero((pairs.adverb == number) & (pairs.frequent | (min_count is None)))
     generator = np.random.default_rng(0)
     pools = _counted_pools(pairs, rows, generator) if pairs.known_counts else _stored_pools(pairs, rows)
     factors = _factors(pools.sum(axis=0), pairs.categories)
     if np.isnan(factors[0]):
-        often = f" {min_count:,} times or more" if min_count else ""
+        often = f" {pairs.min_count:,} times or more" if min_count else ""
         raise CmsmError(f"The table never has {adverb!r}{often} before a positive or negative adjective that it knows.")
     draws = (generator.integers(len(pools), size=len(pools)) for _ in range(RESAMPLES))
     resampled = pd.DataFrame([_factors(pools[drawn].sum(axis=0), pairs.categories) for drawn in draws])

@@ -44,35 +44,39 @@ def needed_columns(name: str, header: Iterable[object]) -> dict[str, int]:
 
 
 @dataclass(frozen=True)
-class Rows:
+class PlacedFrame:
     """A frame with the columns of `needed_columns`, and a way to tell users where a row is."""
 
     name: str
     frame: pd.DataFrame
     place: Callable[[int], str]
 
-    def refuse(self, wrong: Array, fault: str) -> None:
+    def refuse(self, wrong: Array, fault: str, column: str = "") -> None:
         if wrong.any():
-            raise CmsmError(f"{self.name}, {self.place(int(wrong.argmax()))}: {fault}.")
+            row = int(wrong.argmax())
+            shown = f", got {self.frame[column].iloc[row]}" if column else ""
+            raise CmsmError(f"{self.name}, {self.place(row)}: {fault}{shown}.")
 
     def numbers(self, column: str) -> Array:
         values = pd.to_numeric(self.frame[column], errors="coerce")
         values = values.to_numpy() if values.dtype == np.int64 else values.to_numpy(np.float64, na_value=np.nan)
-        self.refuse(~np.isfinite(values), f"{column} is not a number")
+        self.refuse(~np.isfinite(values), f"{column} must be a number", column)
         return values
 
     def counts(self, column: str) -> Array:
         values = self.numbers(column)
-        wrong = (values < 0) | (values > MAX_COUNT) | (values != values.round())
-        self.refuse(wrong, f"{column} must be a whole number from 0 to {MAX_COUNT:,}")
-        return values.astype(np.int64, copy=False)
+        with np.errstate(invalid="ignore"):
+            counts = values.astype(np.int64, copy=False)
+        wrong = (counts < 0) | (counts > MAX_COUNT) | (counts != values)
+        self.refuse(wrong, f"{column} must be a whole number from 0 to 2^53, with no mark for thousands", column)
+        return counts
 
     def texts(self, column: str) -> tuple[Array, Array]:
         """The column's spellings, and each row's place among them."""
         values = self.frame[column].astype("category").array
         names = np.array([_unguarded(str(value).strip()) for value in values.categories.tolist()] + [""], object)
-        self.refuse((names == "")[values.codes], f"{column} is empty")
-        return np.array(list(map(str.lower, names)) if "Tag" in column else one_spelling(names), object), values.codes
+        self.refuse((names == "").take(values.codes), f"{column} is empty")
+        return np.array(list(map(str.lower, names)), object) if "Tag" in column else names, values.codes
 
 
 def _unguarded(cell: str) -> str:
@@ -80,34 +84,34 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and spreadsheet_text(cell[1:]) == cell else cell
 
 
-def table_of(rows: Rows) -> BigramTable | ProfileTable:
+def checked_table(rows: PlacedFrame) -> BigramTable | ProfileTable:
     if rows.frame.empty:
         raise CmsmError(f"{rows.name} has no rows.")
     return _bigram_table(rows) if "Count" in rows.frame else _profile_table(rows)
 
 
-def _bigram_table(rows: Rows) -> BigramTable:
+def _bigram_table(rows: PlacedFrame) -> BigramTable:
     counts, row_totals = rows.counts("Count"), rows.counts("Total")
     category, categories = pd.factorize(rows.numbers("Category"))
     if len(categories) > MAX_CATEGORIES:
         raise CmsmError(f"{rows.name} has {len(categories):,} categories, over the limit of {MAX_CATEGORIES}.")
     totals = np.zeros(len(categories), np.int64)
     totals[category[::-1]] = row_totals[::-1]
-    rows.refuse(row_totals != totals[category], "Total differs from that of an earlier row of the same Category")
+    rows.refuse(row_totals != totals.take(category), "Total differs from that of an earlier row of the same Category")
     rows.refuse(counts > row_totals, "Count is above Total")
-    if not len(kept := np.flatnonzero(counts)):
+    if not (kept := counts > 0).any():
         raise CmsmError(f"{rows.name} has no Count above 0.")
     (words1, word1), (tags1, tag1), (words2, word2), (tags2, tag2) = map(rows.texts, WORD_COLUMNS)
     if len({*tags1, *tags2} - {""}) > MAX_TAGS:
         raise CmsmError(f"{rows.name} has over {MAX_TAGS} different tags. Are the columns in the right order?")
     second = word2[kept] + np.int32(len(words1)), tag2[kept] + np.int32(len(tags1))
     codes = (word1[kept], tag1[kept], *second, category[kept])
-    words = np.array(one_spelling([*words1, *words2]), object)
-    return BigramTable(words, np.append(tags1, tags2), categories, totals, codes, counts[kept])
+    words, tags = one_spelling([*words1, *words2]), np.append(tags1, tags2)
+    return BigramTable(words, tags, categories, totals, codes, counts[kept])
 
 
-def _profile_table(rows: Rows) -> ProfileTable:
-    adverbs, tag1, adjectives, tag2 = (names[codes] for names, codes in map(rows.texts, WORD_COLUMNS))
+def _profile_table(rows: PlacedFrame) -> ProfileTable:
+    adverbs, tag1, adjectives, tag2 = (one_spelling(names)[codes] for names, codes in map(rows.texts, WORD_COLUMNS))
     rows.refuse((tag1 != "r") | (tag2 != "a"), "a table of profiles holds only adverbs (r) before adjectives (a)")
     # A second copy of a pair would be fitted to while the first is held out.
     rows.refuse(pd.MultiIndex.from_arrays([adverbs, adjectives]).duplicated(), "this pair is on an earlier row too")

@@ -61,8 +61,8 @@ class TrainingPairs:
 
 
 @dataclass(frozen=True)
-class Block:
-    """Weights that L2 pulls toward zero. `curvature` is a rough guess at the loss's, and only speeds the search."""
+class WeightArray:
+    """Weights that L2 draws toward zero. `curvature` is a rough guess at the loss's, and only speeds the search."""
 
     shape: tuple[int, ...]
     penalty: float | Array
@@ -71,30 +71,30 @@ class Block:
 
 
 def minimise(
-    blocks: Mapping[str, Block], objective: Callable[[Weights], tuple[float, Weights]], seed: int = 0
+    arrays: Mapping[str, WeightArray], objective: Callable[[Weights], tuple[float, Weights]], seed: int = 0
 ) -> Weights:
     """The weights with the least objective plus penalties. `objective` gives its gradient too."""
 
-    def flat(value_of: Callable[[Block], float | Array]) -> Array:
-        return np.concatenate([np.broadcast_to(value_of(block), block.shape).ravel() for block in blocks.values()])
+    def flat(value_of: Callable[[WeightArray], float | Array]) -> Array:
+        return np.concatenate([np.broadcast_to(value_of(array), array.shape).ravel() for array in arrays.values()])
 
-    penalties = flat(lambda block: block.penalty)
-    # Common words have a thousand times the evidence of rare ones; without this L-BFGS crawls.
-    scales = 1 / np.sqrt(penalties + flat(lambda block: block.curvature))
-    cuts = np.cumsum([math.prod(block.shape) for block in blocks.values()])[:-1]
+    penalties = flat(lambda array: array.penalty)
+    # Common words have a thousand times the weight of rare ones; without this L-BFGS crawls.
+    scales = 1 / np.sqrt(penalties + flat(lambda array: array.curvature))
+    cuts = np.cumsum([math.prod(array.shape) for array in arrays.values()])[:-1]
 
     def named(weights: Array) -> Weights:
-        parts = zip(blocks.items(), np.split(weights, cuts), strict=True)
-        return {name: part.reshape(block.shape) for (name, block), part in parts}
+        parts = zip(arrays.items(), np.split(weights, cuts), strict=True)
+        return {name: part.reshape(array.shape) for (name, array), part in parts}
 
     def penalised(scaled: Array) -> tuple[float, Array]:
         weights = scaled * scales
         loss, gradients = objective(named(weights))
         decay = penalties * weights
-        gradient = np.concatenate([gradients[name].ravel() for name in blocks]) + decay
+        gradient = np.concatenate([gradients[name].ravel() for name in arrays]) + decay
         return loss + decay @ weights / 2, gradient * scales
 
-    start = flat(lambda block: block.noise) * np.random.default_rng(seed).standard_normal(len(scales))
+    start = flat(lambda array: array.noise) * np.random.default_rng(seed).standard_normal(len(scales))
     options = {"maxiter": MAX_ITERATIONS, "ftol": TOLERANCE, "maxcor": 5}
     return named(minimize(penalised, start / scales, jac=True, method="L-BFGS-B", options=options).x * scales)
 

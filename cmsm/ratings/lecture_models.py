@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cmsm.ratings.pairs import Pairs
-from cmsm.ratings.profiles import Array, distribution, normalise, sum_by
+from cmsm.ratings.profiles import Array, distribution, normalise, smoothed_profile, sum_by
 
 # From rows of adverbs, outermost first, and an adjective for each row, to weights over the categories.
 Predictor = Callable[[Array, Array], Array]
@@ -29,12 +29,12 @@ def _mean_by_adverb(pairs: Pairs, effects: Array) -> Array:
 
 
 def intersective(pairs: Pairs) -> Predictor:
-    own = pairs.adverb_profiles
+    own = smoothed_profile(pairs.counts.adverbs, pairs.counts.totals)
     return _stepwise(pairs, lambda adverbs, profiles: own[adverbs] * profiles)
 
 
 def disjunctive(pairs: Pairs) -> Predictor:
-    own = pairs.adverb_profiles
+    own = smoothed_profile(pairs.counts.adverbs, pairs.counts.totals)
     return _stepwise(pairs, lambda adverbs, profiles: own[adverbs] + profiles)
 
 

@@ -8,10 +8,11 @@ The shared matrix is a linear function of the adverb's traits, which are that lo
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
-from cmsm.ratings.learning import Block, TrainingPairs, Weights, minimise, transform, transform_gradients
+from cmsm.ratings.learning import TrainingPairs, WeightArray, Weights, minimise, transform, transform_gradients
 from cmsm.ratings.pairs import Pairs
-from cmsm.ratings.profiles import Array, centred, smoothed_profile, softmax
+from cmsm.ratings.profiles import Array, centred, smoothed_profile
 from cmsm.ratings.settings import ModelSettings
 
 MAX_DEGREE = 9
@@ -31,7 +32,7 @@ class MatrixPredictor:
         vectors = self.vectors[adjectives]
         for adverbs in chains.T[::-1]:
             vectors = np.einsum("nij,nj->ni", self.matrices[adverbs], vectors)
-        return softmax(vectors[:, :-1] @ self.basis.T)
+        return softmax(vectors[:, :-1] @ self.basis.T, axis=1)
 
 
 def polynomial_basis(categories: Array) -> Array:
@@ -46,17 +47,17 @@ def _with_one(vectors: Array) -> Array:
 
 
 def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixPredictor:
-    """`penalty` pulls each adverb toward the shared matrix, and each adjective toward its counted profile."""
-    evidence = TrainingPairs(pairs, settings.train_count)
+    """`penalty` draws each adverb toward the shared matrix, and each adjective toward its counted profile."""
+    training = TrainingPairs(pairs, settings.train_count)
     counts, basis = pairs.counts, polynomial_basis(pairs.categories)
-    adverbs, adjectives, size = evidence.adverbs, evidence.adjectives, basis.shape[1]
+    adverbs, adjectives, size = training.adverbs, training.adjectives, basis.shape[1]
 
     def log_profiles(word_counts: Array) -> Array:
         return np.log(smoothed_profile(word_counts, counts.totals)) @ basis
 
     # A training pair must not be read from its own words' profiles, since a new pair cannot be.
-    traits = _with_one(log_profiles(counts.adverbs - adverbs.spread(adverbs.total(evidence.counts))))
-    arguments = log_profiles(counts.adjectives[adjectives.words[adjectives.of_pair]] - evidence.counts)
+    traits = _with_one(log_profiles(counts.adverbs - adverbs.spread(adverbs.total(training.counts))))
+    arguments = log_profiles(counts.adjectives[adjectives.words[adjectives.of_pair]] - training.counts)
     trained_traits, identity = traits[adverbs.words], np.eye(size, size + 1)
 
     def matrices_of(traits: Array, shared: Array, own: Array, gains: Array) -> Array:
@@ -67,7 +68,7 @@ def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixP
     def objective(weights: Weights) -> tuple[float, Weights]:
         matrices = matrices_of(trained_traits, weights["shared"], weights["own"], weights["gains"])
         vectors = _with_one(arguments + weights["corrections"].take(adjectives.of_pair, axis=0))
-        loss, errors = evidence.loss(transform(matrices, adverbs.of_pair, vectors) @ basis.T)
+        loss, errors = training.loss(transform(matrices, adverbs.of_pair, vectors) @ basis.T)
         for_matrices, for_vectors = transform_gradients(matrices, adverbs.of_pair, vectors, errors @ basis)
         return loss, {
             "shared": np.tensordot(trained_traits.T, for_matrices, 1),
@@ -82,17 +83,15 @@ def fit_matrix(pairs: Pairs, settings: ModelSettings, penalty: float) -> MatrixP
     entries = np.outer(degrees, inputs)
     entries[:, :-1] *= np.where(np.eye(size), 1, MIXING_PENALTY_FACTOR)
     by_trait = np.append(TRAIT_PENALTY * degrees, SHARED_PENALTY)[:, None, None]
-    blocks = {
-        "shared": Block(
-            (size + 1, size, size + 1), by_trait * entries, evidence.weight / np.outer(inputs, inputs)[:, None] ** 2
-        ),
-        "own": Block(
-            (len(adverbs.words), size, size + 1), penalty * entries, adverbs.weight[:, None, None] / inputs**2
-        ),
-        "gains": Block((len(adverbs.words),), penalty, adverbs.weight),
-        "corrections": Block((len(adjectives.words), size), penalty * degrees, adjectives.weight[:, None]),
+    shared_curvature = training.weight / np.outer(inputs, inputs)[:, None] ** 2
+    own_curvature = adverbs.weight[:, None, None] / inputs**2
+    arrays = {
+        "shared": WeightArray((size + 1, size, size + 1), by_trait * entries, shared_curvature),
+        "own": WeightArray((len(adverbs.words), size, size + 1), penalty * entries, own_curvature),
+        "gains": WeightArray((len(adverbs.words),), penalty, adverbs.weight),
+        "corrections": WeightArray((len(adjectives.words), size), penalty * degrees, adjectives.weight[:, None]),
     }
-    weights = minimise(blocks, objective)
+    weights = minimise(arrays, objective)
     matrices = matrices_of(traits, weights["shared"], adverbs.spread(weights["own"]), adverbs.spread(weights["gains"]))
     last_rows = np.broadcast_to(np.eye(size + 1)[-1], (len(matrices), 1, size + 1))
     vectors = log_profiles(counts.adjectives) + adjectives.spread(weights["corrections"])

@@ -4,10 +4,13 @@ import hashlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from cmsm.errors import CmsmError
-from cmsm.ratings.profiles import Array, profile, smoothed_profile, sum_by
+from cmsm.ratings.profiles import Array, smoothed_profile, sum_by
+from cmsm.ratings.words import find_word, split_tag
 
+MAX_ADVERBS = 20
 NO_COUNTS = (
     "A table of profiles, such as advadj-ecs-probs.csv, has no counts or adverb profiles, "
     "so it serves only the EC plots and the models differences and ratios."
@@ -29,8 +32,8 @@ class Pairs:
     """Pair i is `adverbs[adverb[i]]` before `adjectives[adjective[i]]`. It is `frequent` if it can be judged."""
 
     categories: Array
-    adverbs: Array
-    adjectives: Array
+    adverbs: pd.Index
+    adjectives: pd.Index
     adverb: Array
     adjective: Array
     observed: Array
@@ -46,10 +49,6 @@ class Pairs:
         return self.known_counts
 
     @property
-    def adverb_profiles(self) -> Array:
-        return smoothed_profile(self.counts.adverbs, self.counts.totals)
-
-    @property
     def digest(self) -> str:
         """Equal for tables that give models the same words and numbers."""
         numbers = vars(self.known_counts).values() if self.known_counts else (self.observed, self.adjective_profiles)
@@ -57,6 +56,14 @@ class Pairs:
         for array in (self.categories, self.adverb, self.adjective, *numbers):
             digest.update(array.astype("<f8").tobytes())
         return digest.hexdigest()[:16]
+
+    def find_phrase(self, phrase: str) -> tuple[list[int], int]:
+        """The numbers of a phrase's adverbs and of its adjective."""
+        words = [split_tag(part)[0] or part for part in str(phrase).split()]
+        if not 2 <= len(words) <= MAX_ADVERBS + 1:
+            raise CmsmError(f"Expected 1 to {MAX_ADVERBS} adverbs and an adjective ('not very good'), got {phrase!r}.")
+        adverbs = [find_word(self.adverbs, word, "an adverb") for word in words[:-1]]
+        return adverbs, find_word(self.adjectives, words[-1], "an adjective")
 
     def require_frequent(self, least: int) -> None:
         if (found := int(self.frequent.sum())) >= least:
@@ -71,47 +78,15 @@ class Pairs:
         """As if these pairs had never occurred: their counts also leave their words' profiles."""
         kept = np.ones(len(self.adverb), bool)
         kept[rows] = False
-        rest = replace(
-            self,
-            adverb=self.adverb[kept],
-            adjective=self.adjective[kept],
-            observed=self.observed[kept],
-            frequent=self.frequent[kept],
-        )
+        by_pair = {name: getattr(self, name)[kept] for name in ("adverb", "adjective", "observed", "frequent")}
         if (counts := self.known_counts) is None:
-            return rest
+            return replace(self, **by_pair)
         adverbs = counts.adverbs - sum_by(self.adverb[rows], counts.pairs[rows], len(self.adverbs))
         adjectives = counts.adjectives - sum_by(self.adjective[rows], counts.pairs[rows], len(self.adjectives))
-        return replace(
-            rest,
-            adjective_profiles=smoothed_profile(adjectives, counts.totals),
-            known_counts=Counts(counts.totals, counts.pairs[kept], adverbs, adjectives),
-        )
+        rest = Counts(counts.totals, counts.pairs[kept], adverbs, adjectives)
+        return replace(self, **by_pair, adjective_profiles=smoothed_profile(adjectives, rest.totals), known_counts=rest)
 
     def folds(self, count: int, seed: int) -> list[Array]:
         """The frequent pairs, dealt at random into `count` folds, or fewer if there are too few pairs."""
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(self.frequent))
         return [rows[first::count] for first in range(min(count, len(rows)))]
-
-
-def counted_pairs(
-    categories: Array,
-    adverbs: Array,
-    adjectives: Array,
-    adverb: Array,
-    adjective: Array,
-    counts: Counts,
-    min_count: int,
-) -> Pairs:
-    return Pairs(
-        categories,
-        adverbs,
-        adjectives,
-        adverb,
-        adjective,
-        observed=profile(counts.pairs, counts.totals),
-        frequent=counts.pairs.sum(axis=1) >= min_count,
-        adjective_profiles=smoothed_profile(counts.adjectives, counts.totals),
-        known_counts=counts,
-        min_count=min_count,
-    )

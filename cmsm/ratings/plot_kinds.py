@@ -1,6 +1,5 @@
 """Which figure `cmsm ratings plot` draws for its arguments."""
 
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -10,7 +9,6 @@ from cmsm.ratings import plots
 from cmsm.ratings.composer import fit_model
 from cmsm.ratings.reading import RatingTable
 
-_ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
 _OPTIONS = {
     "totals": (),
     "profiles": ("phrases", "ec", "freq", "top"),
@@ -18,11 +16,6 @@ _OPTIONS = {
     "adjustments": ("phrases", "adverb", "min_count"),
     "assessment": ("model", "min_count"),
 }
-
-
-def check_figure_out(path: str) -> None:
-    if Path(path).suffix.lower() not in _ENDINGS:
-        raise CmsmError(f"Cannot write {path}: a figure's name must end in {', '.join(_ENDINGS)}.")
 
 
 def draw(table: RatingTable, phrases: tuple[str, ...], kind: str | None, **options: Any) -> Figure:

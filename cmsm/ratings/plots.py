@@ -3,27 +3,40 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cmsm.display.figures import COLOURS, new_figure, plain
 from cmsm.errors import CmsmError
-from cmsm.ratings import charts
 from cmsm.ratings.bigrams import BigramTable
-from cmsm.ratings.composer import Composer, find_phrase, fit_model
-from cmsm.ratings.pairs import NO_COUNTS
+from cmsm.ratings.composer import Composer, fit_model
+from cmsm.ratings.pairs import NO_COUNTS, Pairs
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.profiles import centred
-from cmsm.ratings.queries import category_totals, collapse, ec_adjustments, expected_category
+from cmsm.ratings.queries import collapse, ec_adjustments, expected_category
 from cmsm.ratings.reading import AnyTable, read_bigrams, read_table
 from cmsm.ratings.words import split_tag
 
 if TYPE_CHECKING:
     from cmsm.ratings.assessment import Assessment
 
+MOST_TICKS = 12
+NAMED_EXTREMES = 3
+_ARROW = {"arrowstyle": "->", "color": "#555555", "shrinkA": 2, "shrinkB": 2}
+
+Profiles = dict[str, pd.DataFrame]  # by label, each with the columns Category and Pr
+
 
 def plot_totals(table: AnyTable) -> Figure:
     """The size of each category."""
-    return charts.category_sizes(category_totals(table))
+    bigrams, (figure, (axes,)) = read_bigrams(table), new_figure()
+    axes.bar(bigrams.categories, bigrams.totals, width=0.8 * min(np.diff(bigrams.categories), default=1))
+    _category_axis(axes, bigrams.categories.tolist(), "Rating")
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.set(ylabel="Bigrams", title="Category sizes")
+    return figure
 
 
 def plot_profiles(
@@ -34,7 +47,7 @@ def plot_profiles(
     profiles = {phrase: collapse(bigrams, phrase) for phrase in ([phrases] if isinstance(phrases, str) else phrases)}
     if not profiles:
         raise CmsmError("Give at least one phrase to plot.")
-    return charts.profile_lines(profiles, "Freq" if freq else "Pr", _marks(profiles) if ec else None, top=top)
+    return _lines(profiles, {}, ec, top, freq)
 
 
 def plot_composition(
@@ -56,35 +69,80 @@ def plot_composition(
     if len(words) < 2 or (len(words) > 2 and model is None):
         raise CmsmError(f"Expected two words, or a longer chain with a model to predict it, got {phrase!r}.")
     if isinstance(table, ProfileTable):
-        profiles = _stored_profiles(table, words[-2:])
+        observed = _stored_profiles(table.pairs(), words[-2:])
     else:
-        profiles = _counted_profiles(table, words[-2:], must_occur=model is None)
-    argument, target, observed = next(iter(profiles)), list(profiles)[-1], set(profiles)
+        observed = _counted_profiles(table, words[-2:], must_occur=model is None)
+    predicted = {}
     if model is not None:
         composer = model if isinstance(model, Composer) else fit_model(table, model)
         steps = [" ".join(words[-length:]) for length in range(2, len(words) + 1)]
-        profiles |= {f"{step}, by {composer.name}": composer.predict(step) for step in steps}
-        if " ".join(words) not in observed:
-            target = list(profiles)[-1]
-    marks, ends = _marks(profiles) if ec else None, (argument, target) if arrows else None
-    return charts.profile_lines(profiles, "Pr", marks, profiles.keys() - observed, ends, top)
+        predicted = {f"{step}, by {composer.name}": composer.predict(step) for step in steps}
+    figure = _lines(observed, predicted, ec, top)
+    if arrows:
+        start, end = observed[f"* {words[-1]}"], observed.get(" ".join(words), [*(observed | predicted).values()][-1])
+        for category, before, after in zip(start["Category"], start["Pr"], end["Pr"], strict=True):
+            figure.axes[0].annotate("", (category, after), (category, before), arrowprops=_ARROW)
+    return figure
 
 
 def plot_adjustments(table: AnyTable, adverb: str, min_count: int | None = None) -> Figure:
     """The distribution of ArgumentEC - BigramEC over the adjectives that an adverb modifies."""
-    return charts.adjustment_histogram(ec_adjustments(table, adverb, min_count))
+    ordered = ec_adjustments(table, adverb, min_count).sort_values("Adjustment")
+    values, (figure, (axes,)) = ordered["Adjustment"].to_numpy(), new_figure()
+    axes.hist(values, bins=min(max(int(2 * np.sqrt(len(values))), 3), 40), edgecolor="white")
+    axes.axvline(0, color=COLOURS[2], label="no adjustment")
+    axes.axvline(values.mean(), color=COLOURS[1], linestyle="--", label=f"mean {values.mean():z.2f}")
+    axes.locator_params("y", integer=True)
+    if named := min(NAMED_EXTREMES, len(values) // 2):
+        for side, end, words in (("left", "lowest", ordered["Word2"]), ("right", "highest", ordered["Word2"][::-1])):
+            axes.set_title(plain(f"{end}: {', '.join(words.iloc[:named])}"), fontsize=9, loc=side)  # type: ignore[arg-type]
+    axes.set(xlabel="ArgumentEC - BigramEC (above 0, the adverb lowers the rating)", ylabel="Adjectives")
+    figure.suptitle(f"EC adjustments by {plain(ordered['Word1'].iloc[0])} ({len(values):,} adjectives)")
+    axes.legend(frameon=False)
+    return figure
 
 
 def plot_assessment(assessment: "Assessment") -> Figure:
+    """Each model's mean KL with its interval, best at the top."""
     title = f"{len(assessment.pairs):,} pairs, {assessment.protocol.partition(',')[0]}"
-    return charts.kl_intervals(assessment.summary, assessment.floor, title)
+    return kl_intervals(assessment.summary, assessment.floor, title)
 
 
-def _marks(profiles: dict[str, pd.DataFrame]) -> dict[str, float]:
-    return {label: expected_category(frame) for label, frame in profiles.items()}
+def kl_intervals(summary: pd.DataFrame, floor: float | None, title: str) -> Figure:
+    figure, (axes,) = new_figure(size=(7.5, 1.5 + 0.28 * len(summary)))
+    places = np.arange(len(summary))
+    axes.hlines(places, summary["kl_low"], summary["kl_high"], color=COLOURS[5], linewidth=3, label="95% interval")
+    axes.plot(summary["kl"], places, "o", color=COLOURS[0])
+    if floor is not None:
+        axes.axvline(floor, color=COLOURS[1], linestyle="--", label="sampling noise alone")
+    axes.set_yticks(places, list(map(plain, summary["model"])))
+    axes.set(xlabel="Mean KL(observed || predicted), lower is better", xlim=(0, None), ylim=(len(summary) - 0.4, -0.6))
+    axes.set_title(plain(title))
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
 
 
-def _counted_profiles(table: BigramTable, words: list[str], must_occur: bool) -> dict[str, pd.DataFrame]:
+def _category_axis(axes: Axes, categories: list[float], name: str) -> None:
+    if len(categories) <= MOST_TICKS:
+        axes.set_xticks(categories, [f"{category:g}" for category in categories])
+    axes.set_xlabel(name)
+
+
+def _lines(observed: Profiles, predicted: Profiles, ec: bool, top: float | None, freq: bool = False) -> Figure:
+    figure, (axes,) = new_figure(size=(7.5, 4.6))
+    for label, frame in (observed | predicted).items():
+        shown = plain(label) + (f"  (EC {expected_category(frame):z.2f})" if ec else "")
+        style = "s--" if label in predicted else "o-"
+        (line,) = axes.plot(frame["Category"], frame["Freq" if freq else "Pr"], style, markersize=4, label=shown)
+        if ec:
+            axes.axvline(expected_category(frame), color=line.get_color(), linestyle=":", linewidth=1.2)
+    _category_axis(axes, frame["Category"].tolist(), "Rating, centred")
+    axes.set(ylabel="Relative frequency" if freq else "Probability", ylim=(0, top))
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def _counted_profiles(table: BigramTable, words: list[str], must_occur: bool) -> Profiles:
     first, second = map(split_tag, words)
     profiles = {f"* {words[1]}": table.collapse(None, None, *second), f"{words[0]} *": table.collapse(*first)}
     try:
@@ -95,10 +153,9 @@ def _counted_profiles(table: BigramTable, words: list[str], must_occur: bool) ->
     return profiles
 
 
-def _stored_profiles(table: ProfileTable, words: list[str]) -> dict[str, pd.DataFrame]:
-    pairs = table.pairs()
-    (adverb,), adjective = find_phrase(pairs, " ".join(words))
+def _stored_profiles(pairs: Pairs, words: list[str]) -> Profiles:
+    (adverb,), adjective = pairs.find_phrase(" ".join(words))
     shares = {f"* {words[1]}": pairs.adjective_profiles[adjective]}
     for observed in pairs.observed[(pairs.adverb == adverb) & (pairs.adjective == adjective)]:
         shares[" ".join(words)] = observed
-    return {label: pd.DataFrame({"Category": centred(table.categories), "Pr": pr}) for label, pr in shares.items()}
+    return {label: pd.DataFrame({"Category": centred(pairs.categories), "Pr": pr}) for label, pr in shares.items()}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cmsm.errors import CmsmError
 from cmsm.ratings.pairs import NO_COUNTS, Pairs
-from cmsm.ratings.profiles import Array, centred, normalise, profile, sum_by
+from cmsm.ratings.profiles import Array, centred, normalise, sum_by
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -19,15 +19,6 @@ class ProfileTable:
     adjectives: Array
     bigrams: Array
     arguments: Array
-
-    @classmethod
-    def of(cls, pairs: Pairs) -> "ProfileTable":
-        """The frequent pairs, with profiles as counted."""
-        pairs.require_frequent(1)
-        adverb, adjective = pairs.adverb[pairs.frequent], pairs.adjective[pairs.frequent]
-        arguments = profile(pairs.counts.adjectives[adjective], pairs.counts.totals)
-        words = pairs.adverbs[adverb], pairs.adjectives[adjective]
-        return cls(pairs.categories, *words, pairs.observed[pairs.frequent], arguments)
 
     def __len__(self) -> int:
         return len(self.adverbs)
@@ -46,8 +37,8 @@ class ProfileTable:
     def pairs(self, min_count: int | None = None) -> Pairs:
         if min_count is not None:
             raise CmsmError(f"min_count cannot be applied. {NO_COUNTS}")
-        adverbs, adverb = np.unique(self.adverbs, return_inverse=True)
-        adjectives, adjective = np.unique(self.adjectives, return_inverse=True)
+        adverb, adverbs = pd.Index(self.adverbs, dtype=object).factorize(sort=True)
+        adjective, adjectives = pd.Index(self.adjectives, dtype=object).factorize(sort=True)
         arguments = normalise(sum_by(adjective, self.arguments, len(adjectives)))
         frequent = np.ones(len(self), bool)
         return Pairs(self.categories, adverbs, adjectives, adverb, adjective, self.bigrams, frequent, arguments)

@@ -31,10 +31,6 @@ def distribution(weights: Array) -> Array:
     return (1 - UNIFORM_SHARE) * normalise(np.maximum(weights, 1e-300)) + UNIFORM_SHARE / weights.shape[-1]
 
 
-def softmax(logits: Array) -> Array:
-    return normalise(np.exp(logits - logits.max(axis=-1, keepdims=True)))
-
-
 def centred(categories: Array) -> Array:
     """Categories with the middle of the scale at 0."""
     return categories - (categories.min() + categories.max()) / 2

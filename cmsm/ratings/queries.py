@@ -5,8 +5,8 @@ import pandas as pd
 
 from cmsm.errors import CmsmError
 from cmsm.ratings.profile_table import ProfileTable
-from cmsm.ratings.reading import AnyTable, read_bigrams, read_table
-from cmsm.ratings.settings import ModelSettings
+from cmsm.ratings.profiles import profile
+from cmsm.ratings.reading import AnyTable, read_bigrams, read_pairs, read_table
 from cmsm.ratings.words import find_word, parse_query
 
 
@@ -52,8 +52,14 @@ def tag_table(table: AnyTable, tokens: bool = False) -> pd.DataFrame:
 def as_profile_table(table: AnyTable, min_count: int | None = None) -> ProfileTable:
     """The lecture's second format, for the adverb-adjective pairs seen at least `min_count` times."""
     table = read_table(table)
-    pairs = table.pairs(ModelSettings(min_count=min_count).min_count)
-    return table if isinstance(table, ProfileTable) else ProfileTable.of(pairs)
+    pairs = read_pairs(table, min_count)
+    if isinstance(table, ProfileTable):
+        return table
+    pairs.require_frequent(1)
+    adverb, adjective = pairs.adverb[pairs.frequent], pairs.adjective[pairs.frequent]
+    words = pairs.adverbs.to_numpy()[adverb], pairs.adjectives.to_numpy()[adjective]
+    arguments = profile(pairs.counts.adjectives[adjective], pairs.counts.totals)
+    return ProfileTable(pairs.categories, *words, pairs.observed[pairs.frequent], arguments)
 
 
 def ec_adjustments(table: AnyTable, adverb: str | None = None, min_count: int | None = None) -> pd.DataFrame:

@@ -12,10 +12,10 @@ from cmsm.data.streams import AnyPath
 from cmsm.data.tables import Table, open_table
 from cmsm.errors import CmsmError
 from cmsm.ratings.bigrams import WORD_COLUMNS, BigramTable
-from cmsm.ratings.frames import Rows, needed_columns, table_of
-from cmsm.ratings.pairs import NO_COUNTS
+from cmsm.ratings.frames import PlacedFrame, checked_table, needed_columns
+from cmsm.ratings.pairs import NO_COUNTS, Pairs
 from cmsm.ratings.profile_table import ProfileTable
-from cmsm.ratings.settings import SAMPLE, SAMPLE_MIN_COUNT
+from cmsm.ratings.settings import SAMPLE, SAMPLE_MIN_COUNT, ModelSettings
 
 VERSION_KEY = b"cmsm.ratings.version"
 VERSION = 1
@@ -43,7 +43,7 @@ def read_table(source: AnyTable, encoding: str = "utf-8") -> RatingTable:
         columns = needed_columns(table.name, table.header or ())
         if table.format == "parquet":
             return _from_frame(table.name, _parquet_frame(table, source, columns))
-        return table_of(_rows_of(table, columns))
+        return checked_table(_rows_of(table, columns))
 
 
 def read_bigrams(source: AnyTable) -> BigramTable:
@@ -52,9 +52,13 @@ def read_bigrams(source: AnyTable) -> BigramTable:
     return table
 
 
+def read_pairs(source: AnyTable, min_count: int | None) -> Pairs:
+    return read_table(source).pairs(ModelSettings(min_count=min_count).min_count)
+
+
 def _from_frame(name: str, frame: pd.DataFrame) -> RatingTable:
     columns = {column: frame.iloc[:, place] for column, place in needed_columns(name, frame.columns).items()}
-    return table_of(Rows(name, pd.DataFrame(columns, copy=False), lambda row: f"row {row + 1}"))
+    return checked_table(PlacedFrame(name, pd.DataFrame(columns, copy=False), lambda row: f"row {row + 1}"))
 
 
 def _check_size(name: str, rows: int) -> None:
@@ -74,7 +78,7 @@ def _parquet_frame(table: Table, path: AnyPath, columns: dict[str, int]) -> pd.D
         raise CmsmError(f"{table.name} is not a readable Parquet file: {error}") from error
 
 
-def _rows_of(table: Table, columns: dict[str, int]) -> Rows:
+def _rows_of(table: Table, columns: dict[str, int]) -> PlacedFrame:
     batches, lines, rows = [], [], 0
     for chunk in table.chunks():
         _check_size(table.name, rows := rows + len(chunk))
@@ -85,4 +89,4 @@ def _rows_of(table: Table, columns: dict[str, int]) -> Rows:
         }
         batches.append(pyarrow.record_batch(cells))
     frame = pyarrow.Table.from_batches(batches).to_pandas(split_blocks=True) if batches else pd.DataFrame()
-    return Rows(table.name, frame, lambda row: f"line {np.concatenate(lines)[row]}")
+    return PlacedFrame(table.name, frame, lambda row: f"line {np.concatenate(lines)[row]}")

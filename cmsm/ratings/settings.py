@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cmsm.config import Group, setting
+from cmsm.config import DataSettings, Group, setting
 
 SAMPLE = "sample"
 SAMPLE_NOTICE = "This is a demo: the sample is small and model-written, so its figures rank no models."
@@ -16,14 +16,9 @@ class CountSettings(Group):
 
     text_column: str | None = setting(str, None, "Name or number (from 1) of the column of reviews.")
     rating_column: str | None = setting(str, None, "Name or number (from 1) of the column of ratings.")
-    encoding: str = setting(str, "utf-8", "Text encoding of the file, such as cp1252 or utf-16.")
+    encoding: str = DataSettings.shared("encoding")
     step: float | None = setting(float, None, "Round ratings to multiples of this, for a fine scale.", low=1e-6)
-    odd_labels: str = setting(
-        str,
-        "refuse",
-        "What to do with a rating that looks like a slip or a code, such as 999.",
-        choices=("refuse", "keep", "drop"),
-    )
+    odd_labels: str = DataSettings.shared("odd_labels")
     min_count: int = setting(int, 1, "Leave out bigrams seen fewer times. Totals still include them.", low=1)
     jobs: int | None = setting(int, None, "Threads. Default: one for each core.", low=1, high=1024)
 

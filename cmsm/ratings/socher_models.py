@@ -7,12 +7,13 @@ the profile. A word's vector is one that its slot shares plus its own, so an uns
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from cmsm.errors import CmsmError
-from cmsm.ratings.learning import Block, TrainingPairs, Weights, minimise, transform, transform_gradients
+from cmsm.ratings.learning import TrainingPairs, WeightArray, Weights, minimise, transform, transform_gradients
 from cmsm.ratings.lecture_models import Predictor
 from cmsm.ratings.pairs import Pairs
-from cmsm.ratings.profiles import Array, softmax
+from cmsm.ratings.profiles import Array
 from cmsm.ratings.settings import ModelSettings
 
 MATRIX_PENALTY_FACTOR = 3.0
@@ -62,7 +63,7 @@ class Pass:
             self.p = np.tanh(self.stacked @ self.layer)
         self.logits = self.p @ weights["softmax"] + weights["bias"]
 
-    def gradients(self, errors: Array, evidence: TrainingPairs) -> Weights:
+    def gradients(self, errors: Array, training: TrainingPairs) -> Weights:
         form, weights = self.form, self.weights
         found = {"softmax": self.p.T @ errors, "bias": np.ones(len(errors)) @ errors}
         for_p = errors @ weights["softmax"].T
@@ -82,45 +83,44 @@ class Pass:
         if "A" in form.matrices:
             found["A"], through = transform_gradients(weights["A"], self.adverb, self.b, for_b)
             for_b += through
-        found["a"], found["b"] = evidence.adverbs.total(for_a), evidence.adjectives.total(for_b)
+        found["a"], found["b"] = training.adverbs.total(for_a), training.adjectives.total(for_b)
         return found | {"shared a": found["a"].sum(axis=0), "shared b": found["b"].sum(axis=0)}
 
 
-def network_blocks(form: Form, evidence: TrainingPairs, width: int, penalty: float) -> dict[str, Block]:
-    categories, weight = evidence.counts.shape[1], evidence.weight
-    blocks = {
-        "softmax": Block((width * (1 + (form.join == "stack")), categories), penalty, weight / 4, LAYER_NOISE),
-        "bias": Block((categories,), 0.01, weight),
+def network_arrays(form: Form, training: TrainingPairs, width: int, penalty: float) -> dict[str, WeightArray]:
+    categories, weight = training.counts.shape[1], training.weight
+    arrays = {
+        "softmax": WeightArray((width * (1 + (form.join == "stack")), categories), penalty, weight / 4, LAYER_NOISE),
+        "bias": WeightArray((categories,), 0.01, weight),
     }
     if form.join == "tanh":
-        blocks["W"] = Block((2 * width, width), penalty, weight / 4, LAYER_NOISE)
-    for vector, slot in (("a", evidence.adverbs), ("b", evidence.adjectives)):
+        arrays["W"] = WeightArray((2 * width, width), penalty, weight / 4, LAYER_NOISE)
+    for vector, slot in (("a", training.adverbs), ("b", training.adjectives)):
         words = len(slot.words)
-        blocks[f"shared {vector}"] = Block((width,), penalty, weight)
-        blocks[vector] = Block((words, width), penalty, slot.weight[:, None], WORD_NOISE)
+        arrays[f"shared {vector}"] = WeightArray((width,), penalty, weight)
+        arrays[vector] = WeightArray((words, width), penalty, slot.weight[:, None], WORD_NOISE)
         if vector.upper() in form.matrices:
-            blocks[vector.upper()] = Block(
-                (words, width, width), MATRIX_PENALTY_FACTOR * penalty, slot.weight[:, None, None], WORD_NOISE
-            )
-    return blocks
+            shape, curvature = (words, width, width), slot.weight[:, None, None]
+            arrays[vector.upper()] = WeightArray(shape, MATRIX_PENALTY_FACTOR * penalty, curvature, WORD_NOISE)
+    return arrays
 
 
 def fit_network(name: str, pairs: Pairs, settings: ModelSettings, penalty: float) -> Predictor:
-    """`penalty` pulls vectors and the softmax toward zero, and matrices toward the identity."""
-    form, evidence = FORMS[name], TrainingPairs(pairs, settings.train_count)
+    """`penalty` draws vectors and the softmax toward zero, and matrices toward the identity."""
+    form, training = FORMS[name], TrainingPairs(pairs, settings.train_count)
 
     def objective(weights: Weights) -> tuple[float, Weights]:
-        run = Pass(form, weights, evidence.adverbs.of_pair, evidence.adjectives.of_pair)
-        loss, errors = evidence.loss(run.logits)
-        return loss, run.gradients(errors, evidence)
+        run = Pass(form, weights, training.adverbs.of_pair, training.adjectives.of_pair)
+        loss, errors = training.loss(run.logits)
+        return loss, run.gradients(errors, training)
 
-    weights = minimise(network_blocks(form, evidence, settings.width, penalty), objective, settings.seed)
-    for names, slot in (("aA", evidence.adverbs), ("bB", evidence.adjectives)):
-        weights |= {block: slot.spread(weights[block]) for block in names if block in weights}
+    weights = minimise(network_arrays(form, training, settings.width, penalty), objective, settings.seed)
+    for names, slot in (("aA", training.adverbs), ("bB", training.adjectives)):
+        weights |= {name: slot.spread(weights[name]) for name in names if name in weights}
 
     def predict(chains: Array, adjectives: Array) -> Array:
         if chains.shape[1] != 1:
             raise CmsmError(f"{name} is trained on one adverb at a time. For a chain of adverbs, use matrix.")
-        return softmax(Pass(form, weights, chains[:, 0].copy(), adjectives).logits)
+        return softmax(Pass(form, weights, chains[:, 0].copy(), adjectives).logits, axis=1)
 
     return predict

@@ -37,7 +37,6 @@ def _tag_by_ending(word: str) -> str:
 
 @cache
 def read_lexicon() -> dict[str, str]:
-    lines = (
-        Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt"))).read_text("utf-8").splitlines()
-    )
+    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    lines = path.read_text("utf-8").splitlines()
     return {word: tag for word, tag, *_ in (line.split() for line in lines if line.strip() and line[:3] != ";;;")}

@@ -8,12 +8,12 @@ import pandas as pd
 
 from cmsm.display.document import Block, Chart, Notice, ReportTable
 from cmsm.display.figures import save_figure
-from cmsm.display.tables import to_csv, write_text
+from cmsm.display.tables import to_csv, to_markdown, write_text
 from cmsm.experiments.inputs import code_digest
-from cmsm.ratings.assessment import Assessment, assess, reference_model
-from cmsm.ratings.charts import kl_intervals, kl_table
-from cmsm.ratings.plots import plot_assessment
-from cmsm.ratings.reading import read_table
+from cmsm.ratings.answers import Answer
+from cmsm.ratings.assessment import Assessment, assess, kl_table, reference_model
+from cmsm.ratings.plots import kl_intervals, plot_assessment
+from cmsm.ratings.reading import RatingTable
 from cmsm.ratings.settings import SAMPLE, SAMPLE_NOTICE, AssessSettings
 from cmsm.tracking.queries import find_rows, read_artifact_table
 from cmsm.tracking.runs import open_run
@@ -24,28 +24,32 @@ _CAPTIONED = [name for name in AssessSettings.rules() if name not in ("models", 
 
 
 def run_assessment(
-    store: Store, source: str, settings: AssessSettings, encoding: str = "utf-8", jobs: int | None = None
-) -> tuple[str, Assessment]:
-    """Assess the table at `source`. Returns the run's id and the result."""
+    store: Store, source: str, table: RatingTable, settings: AssessSettings, jobs: int | None
+) -> tuple[Assessment, Answer]:
+    """Assess the table that was read from `source`, as a run."""
     name = PurePath(source).name
     title = f"ratings {name}{', in sample' if settings.in_sample else ''}"
     with open_run(store, KIND, title, tags={"data_name": name, "code": code_digest()}) as run:
-        result = assess(read_table(source, encoding), jobs=jobs, **asdict(settings))
+        result = assess(table, jobs=jobs, **asdict(settings))
+        sizes = {"pairs": len(result.pairs), "adverbs": result.pairs["adverb"].nunique()}
         metrics: dict[str, Any] = {f"kl_{model}": kl for model, kl in result.kl.items()}
-        metrics |= {
-            "noise_floor": result.floor,
-            "pairs": len(result.pairs),
-            "adverbs": result.pairs["adverb"].nunique(),
-        }
+        metrics |= {"noise_floor": result.floor, **sizes}
         note = f"{result.finding} {SAMPLE_NOTICE}" if source == SAMPLE else result.finding
         tags = {"data_digest": result.digest, "protocol": result.protocol, "mlflow.note.content": note}
         run.log({"data": source, **asdict(result.settings)}, metrics, tags)
         with run.artifacts() as folder:
             result.summary.to_parquet(folder / "summary.parquet", index=False)
-            for table in ("summary", "pairs", "tests", "penalties"):
-                write_text(to_csv(getattr(result, table)), folder / f"{table}.csv")
+            for part in ("summary", "pairs", "tests", "penalties"):
+                write_text(to_csv(getattr(result, part)), folder / f"{part}.csv")
             save_figure(plot_assessment(result), folder / "assessment.png")
-    return run.id, result
+    facts = {"kl": result.kl, "floor": result.floor, "run_id": run.id, "protocol": result.protocol, **sizes}
+    tables = {"summary": result.summary.to_dict("records"), "tests": result.tests.to_dict("records")}
+    seen = f" seen at least {result.settings.min_count:,} times" if result.settings.min_count else ""
+    text = (
+        f"{sizes['pairs']:,} pairs{seen}, of {sizes['adverbs']:,} adverbs, {result.protocol}:\n\n"
+        f"{to_markdown(kl_table(result.summary, result.reference, result.floor))}\n{result.finding}"
+    )
+    return result, Answer({**facts, "baseline": result.reference, **tables}, text)
 
 
 def assessment_blocks(store: Store) -> list[Block]:
@@ -62,11 +66,8 @@ def assessment_blocks(store: Store) -> list[Block]:
         title, floor = f"{number}. {row['data_name']}, {row['protocol']}", row.get("noise_floor")
         settings = ", ".join(f"{name} {row[name]}" for name in _CAPTIONED if row.get(name) is not None)
         caption = f"{row['pairs']:,.0f} pairs; {settings}. Run {row['run_id']}."
-        blocks.append(
-            ReportTable(
-                f"ratings-{number}", title, kl_table(summary, reference_model(row["models"]), floor), caption, summary
-            )
-        )
+        shown = kl_table(summary, reference_model(row["models"]), floor)
+        blocks.append(ReportTable(f"ratings-{number}", title, shown, caption, summary))
         blocks.append(Chart(f"ratings-{number}", title, kl_intervals(summary, floor, title)))
         columns[title] = summary.set_index("model")["kl"]
     if len(columns) > 1:

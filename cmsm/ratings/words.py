@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import chain
 
+import numpy as np
 import pandas as pd
 
 from cmsm.errors import CmsmError
+from cmsm.ratings.profiles import Array
 
 Query = tuple[str | None, str | None, str | None, str | None]
 
@@ -16,11 +18,11 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFKC", word).casefold().replace("’", "'")
 
 
-def one_spelling(words: Iterable[str]) -> list[str]:
+def one_spelling(words: Iterable[str]) -> Array:
     """Words that differ only in case or Unicode form get one spelling: the plain one if it occurs, else the first."""
-    keyed = [(_folded(word), word) for word in words]
+    keyed = [(_folded(word), unicodedata.normalize("NFC", word)) for word in words]
     spellings = dict(reversed(keyed)) | {key: word for key, word in keyed if key == word}
-    return [spellings[key] for key, _ in keyed]
+    return np.array([spellings[key] for key, _ in keyed], object)
 
 
 def find_word(words: pd.Index, typed: str, role: str) -> int:
@@ -31,8 +33,8 @@ def find_word(words: pd.Index, typed: str, role: str) -> int:
         if spelling in words:
             return int(words.get_loc(spelling))
     nearest = get_close_matches(folded, [word for word in words if word[:1] == folded[:1]], n=1, cutoff=0.75)
-    hint = f" It has {', '.join(words)}." if len(words) < 10 else f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise CmsmError(f"{typed!r} is not {role} of the table.{hint}")
+    advice = f" It has {', '.join(words)}." if len(words) < 10 else f" Did you mean {nearest[0]!r}?" if nearest else ""
+    raise CmsmError(f"{typed!r} is not {role} of the table.{advice}")
 
 
 def split_tag(typed: str) -> tuple[str | None, str | None]:

@@ -6,7 +6,7 @@ from scipy import sparse
 from cmsm.text.tokens import Tokens
 
 
-class Counter:
+class WordCounter:
     """Has a column for each word of the training rows, and ignores all others."""
 
     def __init__(self, training: Tokens) -> None:

@@ -8,7 +8,7 @@ from sklearn.kernel_ridge import KernelRidge
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.rivals.selection import Judge, search_by_coordinate
-from cmsm.rivals.table import FittedRival, embedding_model
+from cmsm.rivals.table import FittedRival
 from cmsm.text.embeddings import embed
 
 MOST_ROWS = 9000  # the fit is cubic in these, and embedding them is slower still
@@ -30,14 +30,13 @@ def sample_like(training: Dataset, validation: Dataset, seed: int) -> np.ndarray
 
 
 def fit_embeddings(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
-    model, rows = embedding_model(settings), training.take(sample_like(training, validation, settings.seed))
+    model, rows = str(settings.teacher), training.take(sample_like(training, validation, settings.seed))
     judge = Judge(training, validation, _ROWS_AT_ONCE)
     vectors, judged, mean = embed(model, rows.texts), embed(model, judge.validation.texts), rows.scores.mean()
+    labels = (rows.scores - mean).astype(np.float32)
 
     def fit(options: dict[str, Any], count: int) -> KernelRidge:
-        return KernelRidge(kernel="rbf", **options).fit(
-            vectors[:count], (rows.scores[:count] - mean).astype(np.float32)
-        )
+        return KernelRidge(kernel="rbf", **options).fit(vectors[:count], labels[:count])
 
     def attempt(options: dict[str, Any]) -> tuple[float, dict[str, Any]]:
         return judge.error_of(mean + fit(options, ROWS_TO_SEARCH_ON).predict(judged)), options

@@ -27,7 +27,7 @@ _CHOICES = {"lr": (0.03, 0.1, 0.3, 1.0), "wordNgrams": (1, 2, 3), "maxn": (0, 5)
 def fit_fasttext(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
     library = import_extra("fasttext", "fasttext")
     judge = Judge(training, validation)
-    grades = Grades.exact(training.scores) if judge.has_classes else Grades.of(training.scores, _BINS)
+    grades = Grades.of(training.scores, len(training) if judge.has_classes else _BINS)
     buckets = int(np.clip(4 * len(training.tokens.ids), 50_000, 2_000_000))
 
     def attempt(options: dict[str, Any]) -> tuple[float, FittedRival | None]:

@@ -19,7 +19,7 @@ from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.model.phrases import Phrases
 from cmsm.model.simd.lanes import MAX_LANES
-from cmsm.rivals.counts import Counter
+from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.ordinal import BagOfWordsLogit, ordinal_loss, ordinal_rival
 from cmsm.rivals.table import FittedRival
 from cmsm.training.descent.gradient import Gradient
@@ -38,7 +38,7 @@ def start_matrices(weights: np.ndarray, m: int) -> np.ndarray:
     return matrices
 
 
-def products_of(count: Counter, rows: Dataset, m: int) -> Gradient:
+def products_of(count: WordCounter, rows: Dataset, m: int) -> Gradient:
     """Each text as one product of its known words, whatever its length, as the bag of words is one sum."""
     tokens = rows.tokens
     slots = count.columns(tokens.word_keys)[tokens.ids]

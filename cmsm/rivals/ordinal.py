@@ -9,7 +9,7 @@ from scipy.special import expit, log_expit, logit
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.rivals.counts import Counter
+from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.selection import Judge
 from cmsm.rivals.table import FittedRival
 
@@ -25,10 +25,6 @@ class Grades:
 
     of_rows: np.ndarray
     values: np.ndarray
-
-    @classmethod
-    def exact(cls, scores: np.ndarray) -> "Grades":
-        return cls.of(scores, len(scores))
 
     @classmethod
     def of(cls, scores: np.ndarray, bins: int = BINS) -> "Grades":
@@ -91,7 +87,7 @@ class BagOfWordsLogit:
     """A phrase's strength is the sum of its words' weights, which an L2 penalty draws toward zero."""
 
     def __init__(self, training: Dataset, validation: Dataset) -> None:
-        self.count, self.grades = Counter(training.tokens), Grades.of(training.scores)
+        self.count, self.grades = WordCounter(training.tokens), Grades.of(training.scores)
         self.judge = Judge(training, validation)
         self.counts = self.count(training.tokens)
         self.solutions: dict[float, tuple[np.ndarray, np.ndarray]] = {}
@@ -115,9 +111,8 @@ class BagOfWordsLogit:
             return loss + penalty / 2 * weights @ weights, np.concatenate([by_weight, by_cut]) * steps
 
         start = np.concatenate(next(reversed(self.solutions.values()), (np.zeros(words), self.grades.start())))
-        found = minimize(
-            objective, start / steps, jac=True, method="L-BFGS-B", options={"maxiter": 300, "ftol": 1e-7}
-        ).x
+        options = {"maxiter": 300, "ftol": 1e-7}
+        found = minimize(objective, start / steps, jac=True, method="L-BFGS-B", options=options).x
         weights, cuts = np.split(found * steps, [words])
         self.solutions[penalty] = weights, cuts
         return ordinal_rival(

@@ -11,6 +11,7 @@ from traceback import extract_tb
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone, is_classifier
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
@@ -22,8 +23,6 @@ _EXAMPLE = "as in my_models:pipeline for `pipeline` in my_models.py"
 
 def make_estimator(method: str) -> Any:
     """A new, unfitted estimator from an instance, a class or a function of no arguments."""
-    from sklearn.base import clone
-
     module_name, _, name = method.partition(":")
     if module_name.endswith(".py") or not all(part.isidentifier() for part in (*module_name.split("."), name)):
         raise CmsmError(f"The method {method!r} must be a module and a name in it, {_EXAMPLE}.")
@@ -87,8 +86,6 @@ def fit_own(settings: Settings, training: Dataset, validation: Dataset) -> Fitte
 
 
 def _is_classifier(estimator: Any) -> bool:
-    from sklearn.base import is_classifier
-
     return is_classifier(estimator) if hasattr(estimator, "__sklearn_tags__") else hasattr(estimator, "predict_proba")
 
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.rivals.counts import Counter
+from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.selection import Judge
 from cmsm.rivals.table import FittedRival
 
@@ -15,7 +15,7 @@ PENALTIES = (1000, 300, 100, 30, 10, 3, 1, 0.3, 0.1, 0.03, 0.01)
 
 
 def fit_bow_ridge(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
-    count = Counter(training.tokens)
+    count = WordCounter(training.tokens)
     return search_ridge(lambda rows: count(rows.tokens), training, Judge(training, validation))
 
 

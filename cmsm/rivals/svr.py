@@ -4,20 +4,18 @@ There is one model for each phrase length. It sees a phrase's words, their score
 part-of-speech tags where the data has them, and their embeddings. A sentence-transformers model stands in for word2vec.
 """
 
-from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import SVR
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.rivals.counts import Counter
+from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.selection import Judge, search_by_coordinate
-from cmsm.rivals.table import FittedRival, embedding_model
+from cmsm.rivals.table import FittedRival
 from cmsm.text.embeddings import embed
 
 LONG = 4  # phrases of this many words or more share a model
@@ -27,20 +25,10 @@ FEWEST_ROWS = 10
 ROWS_PER_PART = 4000
 ROWS_TO_SEARCH_ON = 1500
 
-
-@dataclass(frozen=True)
-class Options:
-    """`composition` joins the words' embeddings. The three weights are relative to the embeddings'."""
-
-    composition: str = "average"
-    cost: float = 3.0
-    gamma: float = 0.1
-    score_weight: float = 0.3
-    word_weight: float = 0.1
-    tag_weight: float = 0.1
-    epsilon: float = 0.1
-
-
+Options = dict[str, Any]
+# `composition` joins the words' embeddings. The three weights are relative to the embeddings'.
+WEIGHTS = {"score_weight": 0.3, "word_weight": 0.1, "tag_weight": 0.1}
+START = {"composition": "average", "cost": 3.0, "gamma": 0.1, **WEIGHTS, "epsilon": 0.1}
 CHOICES = {
     "composition": ("average", "maximum", "concatenation"),
     "score_weight": (0.0, 0.03, 0.1, 0.3, 1.0, 3.0),
@@ -52,11 +40,11 @@ CHOICES = {
 }
 
 
-class Features:
+class PhraseFeatures:
     """Blocks of features for phrases of one length, or of mixed lengths."""
 
     def __init__(self, model: str, training: Dataset) -> None:
-        self.model, self.count = model, Counter(training.tokens)
+        self.model, self.count = model, WordCounter(training.tokens)
         self.centre, self.spread = training.scores.mean(), training.scores.std() or 1.0
         single = training.tokens.lengths == 1
         counts = self.count(training.tokens)[single].T
@@ -89,20 +77,20 @@ class Features:
         patterns = [pattern.replace("+", " ").split() for pattern in rows.pos or [""] * len(rows)]
         tags = [[f"{place} {tag}" for place, tag in enumerate(pattern)] or [""] for pattern in patterns]
         hashed = FeatureHasher(input_type="string", alternate_sign=False).transform(tags)
-        return {**blocks, "score": np.hstack(summaries), "word": self.count(tokens), "tag": sparse.csr_matrix(hashed)}
+        return {**blocks, "score": np.hstack(summaries), "word": self.count(tokens), "tag": hashed}
 
 
 class Part:
     """One support-vector model. Distances are kept block by block, so a search only has to mix them anew."""
 
-    def __init__(self, features: Features, rows: Dataset, length: int, keep: bool) -> None:
+    def __init__(self, features: PhraseFeatures, rows: Dataset, length: int, keep: bool) -> None:
         self.blocks, self.labels = features(rows, length), (rows.scores - features.centre) / features.spread
         self.kept: dict[tuple[str, int], np.ndarray] | None = {} if keep else None
         self.units: dict[str, float] = {}
 
     def fit(self, options: Options) -> "Part":
         self.options = options
-        self.svr = SVR(kernel="precomputed", C=options.cost, epsilon=options.epsilon)
+        self.svr = SVR(kernel="precomputed", C=options["cost"], epsilon=options["epsilon"])
         self.svr.fit(self._kernel(self.blocks), self.labels)
         return self
 
@@ -110,13 +98,11 @@ class Part:
         return self.svr.predict(self._kernel(blocks))
 
     def _kernel(self, blocks: dict[str, Any]) -> np.ndarray:
-        options = self.options
-        weights = {"score": options.score_weight, "word": options.word_weight, "tag": options.tag_weight}
-        total = self._distances(options.composition, blocks).copy()
-        for name, weight in weights.items():
-            if weight:
-                total += weight * self._distances(name, blocks)
-        return np.exp(-options.gamma * total)
+        total = self._distances(self.options["composition"], blocks).copy()
+        for name in WEIGHTS:
+            if weight := self.options[name]:
+                total += weight * self._distances(name.removesuffix("_weight"), blocks)
+        return np.exp(-self.options["gamma"] * total)
 
     def _distances(self, name: str, blocks: dict[str, Any]) -> np.ndarray:
         """Squared distances, in units of their mean among the training rows, which `fit` meets first."""
@@ -131,7 +117,7 @@ class Part:
 
 class ModelsByLength:
     def __init__(self, settings: Settings, training: Dataset) -> None:
-        self.features = Features(embedding_model(settings), training)
+        self.features = PhraseFeatures(str(settings.teacher), training)
         self.training = training.take(np.random.default_rng(settings.seed).permutation(len(training)))
         self.lengths = np.minimum(self.training.tokens.lengths, LONG)
         self.parts: dict[int, list[Part]] = {}
@@ -148,25 +134,20 @@ class ModelsByLength:
 
     def search(self, judge: Judge) -> Options:
         """One choice for all lengths: each alone has too few validation rows."""
-        trials = [
-            (
-                rows,
-                Part(self.features, self.training.take(self.training_rows(length)[:ROWS_TO_SEARCH_ON]), length, True),
-                self.features(judge.validation.take(rows), length),
-            )
-            for length, rows in self.groups(judge.validation).items()
-        ]
+        trials = []
+        for length, rows in self.groups(judge.validation).items():
+            sample = self.training.take(self.training_rows(length)[:ROWS_TO_SEARCH_ON])
+            judged = self.features(judge.validation.take(rows), length)
+            trials.append((rows, Part(self.features, sample, length, keep=True), judged))
 
-        def attempt(values: dict[str, Any]) -> tuple[float, Options]:
-            options = Options(**values)
+        def attempt(options: Options) -> tuple[float, Options]:
             predicted = np.empty(len(judge.validation))
             for rows, part, blocks in trials:
                 predicted[rows] = part.fit(options).predict(blocks)
             return judge.error_of(self.features.centre + self.features.spread * predicted), options
 
         # The best cost and weights depend on each other, so the search goes round twice.
-        rough = search_by_coordinate(attempt, asdict(Options()), CHOICES)
-        return search_by_coordinate(attempt, asdict(rough), CHOICES)
+        return search_by_coordinate(attempt, search_by_coordinate(attempt, START, CHOICES), CHOICES)
 
     def predict(self, rows: Dataset, options: Options) -> np.ndarray:
         """A length's model is fitted when it is first needed."""
@@ -174,7 +155,7 @@ class ModelsByLength:
         for length, group in self.groups(rows).items():
             if length not in self.parts:
                 self.parts[length] = [
-                    Part(self.features, self.training.take(part), length, False).fit(options)
+                    Part(self.features, self.training.take(part), length, keep=False).fit(options)
                     for part in _dealt(self.training_rows(length))
                 ]
             for batch in _dealt(group):
@@ -191,5 +172,5 @@ def fit_svr(settings: Settings, training: Dataset, validation: Dataset) -> Fitte
     models = ModelsByLength(settings, training)
     judge = Judge(training, validation, ROWS_PER_PART)
     options = models.search(judge)
-    chosen = {"teacher": embedding_model(settings), **asdict(options)}
+    chosen = {"teacher": settings.teacher, **options}
     return judge.bounded(FittedRival(lambda rows: models.predict(rows, options), chosen))

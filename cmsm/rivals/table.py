@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cmsm.config import Settings
+from cmsm.config.presets import is_estimator
 from cmsm.data.dataset import Dataset
-from cmsm.errors import CmsmError, suggestion
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class Rival:
     function: str
     settings: tuple[str, ...] = ()  # the fields of Settings that it reads; it ignores the rest
     outside: str | None = None  # what it knows besides the training rows
-    extra: str | None = None
     needs_validation: bool = True
     takes_weights: bool = False
     estimator: str | None = None  # the module:name of a user's own
@@ -61,29 +60,23 @@ RIVALS: Mapping[str, Rival] = {
     "tfidf-logistic": Rival("tfidf:fit_tfidf_logistic", needs_validation=False, takes_weights=True),
     "ologreg": Rival("ologreg:fit_ologreg", ("m", "seed", "max_iter")),
     "vader": Rival("vader:fit_vader", outside="lexicon", needs_validation=False, takes_weights=True),
-    "fasttext": Rival("fasttext:fit_fasttext", ("seed",), extra="fasttext"),
-    "svr": Rival("svr:fit_svr", ("seed", "teacher"), outside="embeddings", extra="teacher"),
-    "embeddings": Rival("embeddings:fit_embeddings", ("seed", "teacher"), outside="embeddings", extra="teacher"),
+    "fasttext": Rival("fasttext:fit_fasttext", ("seed",)),
+    "svr": Rival("svr:fit_svr", ("seed", "teacher"), outside="embeddings"),
+    "embeddings": Rival("embeddings:fit_embeddings", ("seed", "teacher"), outside="embeddings"),
 }
 
 
 def rival_named(method: str | None) -> Rival | None:
     """None for a matrix-space method. Nothing is imported, so this also serves for the methods of stored runs."""
-    if method and ":" in method and not method.lower().endswith((".yaml", ".yml")):
+    if method and is_estimator(method):
         return Rival("own:fit_own", ("seed",), needs_validation=False, takes_weights=True, estimator=method)
     return RIVALS.get(method or "")
 
 
-def embedding_model(settings: Settings) -> str:
-    if settings.teacher is None:
-        raise CmsmError(f"{settings.method} needs a sentence-transformers model: set `teacher` to its name or folder.")
-    return settings.teacher
-
-
 def fit_rival(settings: Settings, training: Dataset, validation: Dataset | None = None) -> FittedRival:
     """Fit on the training rows. A rival that searches on validation rows, and has none, sets a tenth aside."""
-    if not (rival := rival_named(settings.method)):
-        raise CmsmError(f"{settings.method!r} is not a rival. {suggestion(settings.method, RIVALS)}")
+    rival = rival_named(settings.method)
+    assert rival, settings.method
     validation = training.take([]) if validation is None else validation
     if rival.needs_validation and not len(validation):
         aside = training.groups % 10 == 0

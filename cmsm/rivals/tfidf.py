@@ -55,7 +55,7 @@ def fit_tfidf_ridge(settings: Settings, training: Dataset, validation: Dataset) 
 
 def fit_tfidf_logistic(settings: Settings, training: Dataset, validation: Dataset) -> FittedRival:
     """Each class weighs the same in all, however few rows it has."""
-    grades = Grades.of(training.scores, _BINS) if training.levels is None else Grades.exact(training.scores)
+    grades = Grades.of(training.scores, _BINS if training.levels is None else len(training))
     if _teaches_nothing(training) or len(grades.values) < 2:
         return fit_constant(settings, training, validation)
     features, judge = tfidf_features(training), Judge(training, validation)

@@ -39,6 +39,12 @@ def test_an_adverb_is_answered_in_a_sentence_even_without_a_frequent_pair(run_cm
     assert run_cmsm("ratings", "show", "sample", "--adverb", "not", "--json")["effect"] == "reverses"
 
 
+def test_an_adverb_takes_a_min_count(run_cmsm):
+    few, many = (run_cmsm("ratings", "show", "sample", "--adverb", "not", "--min-count", n, "--json") for n in (8, 1))
+    assert 0 < len(few["adjustments"]) < len(many["adjustments"]) and few["adjectives"] < many["adjectives"]
+    assert "900 times" in run_cmsm("ratings", "show", "sample", "--adverb", "not", "--min-count", 900, code=1).stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "label"),
     [
@@ -65,6 +71,8 @@ def test_plot_chooses_its_kind(run_cmsm, arguments, label):
         (("plot", "sample", "--ec"), "no use for --ec"),
         (("plot", "sample", "--out", "figure.doc"), "must end in .png"),
         (("assess", "sample", "--folds", "1"), "folds must be at least 2"),
+        (("assess", "sample", "--jobs", "0"), "jobs must be at least 1"),
+        (("assess", "absent.csv"), "absent.csv"),
     ],
 )
 def test_mistakes_get_one_message_and_harm_nothing(run_cmsm, arguments, message):

@@ -82,6 +82,11 @@ def test_too_few_pairs_says_what_count_would_do(scaling):
         ratings.assess(scaling, min_count=301)
 
 
+def test_a_negative_number_of_jobs_is_refused(scaling):
+    with pytest.raises(CmsmError, match="jobs must be at least 1"):
+        ratings.assess(scaling, jobs=-1)
+
+
 @pytest.mark.ci
 def test_processes_change_nothing_and_no_network_is_left_at_a_constant():
     chosen = {"models": "mean,product,mv-rnn,matrix", "folds": 3}

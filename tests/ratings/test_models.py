@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 from cmsm import CmsmError, ratings
 from cmsm.ratings import learning, matrix_model, models, socher_models
-from cmsm.ratings.profiles import distribution, smoothed_profile, softmax
+from cmsm.ratings.profiles import distribution, smoothed_profile
 from cmsm.ratings.settings import ModelSettings
 
 TOTALS = np.array([1000, 2000, 4000])
@@ -33,9 +34,9 @@ def test_all_learned_models_train_on_the_same_pairs(scaling, monkeypatch):
     sizes = []
 
     def spy(pairs, train_count):
-        evidence = learning.TrainingPairs(pairs, train_count)
-        sizes.append(len(evidence.counts))
-        return evidence
+        training = learning.TrainingPairs(pairs, train_count)
+        sizes.append(len(training.counts))
+        return training
 
     for module in (matrix_model, socher_models):
         monkeypatch.setattr(module, "TrainingPairs", spy)
@@ -59,11 +60,11 @@ def test_kernels_agree_with_numpy(scaling):
     assert for_matrices == pytest.approx(np.einsum("nw,ni,nj->wij", np.eye(3)[which], errors, vectors))
     assert for_vectors == pytest.approx(np.einsum("nij,ni->nj", matrices[which], errors))
 
-    evidence = learning.TrainingPairs(scaling.pairs(), train_count=3)
-    logits = generator.normal(size=evidence.counts.shape)
-    weighted = evidence.counts / (1 + evidence.counts.sum(axis=1, keepdims=True) / learning.FULL_WEIGHT)
-    assert evidence.loss(logits)[0] == pytest.approx(
-        -(weighted * np.log(softmax(logits + np.log(scaling.totals)))).sum()
+    training = learning.TrainingPairs(scaling.pairs(), train_count=3)
+    logits = generator.normal(size=training.counts.shape)
+    weighted = training.counts / (1 + training.counts.sum(axis=1, keepdims=True) / learning.FULL_WEIGHT)
+    assert training.loss(logits)[0] == pytest.approx(
+        -(weighted * np.log(softmax(logits + np.log(scaling.totals), axis=1))).sum()
     )
 
 

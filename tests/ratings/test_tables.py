@@ -104,6 +104,8 @@ def test_files_as_people_save_them(content):
         (TIDY + "so,r,bad,a,1,,10\n", "line 6: column 'Count' is empty"),
         (TIDY + "so,r,bad,a,1,-1,10\n", "line 6: Count must be a whole number"),
         (TIDY + "so,r,bad,a,1,1.5,10\n", "line 6: Count must be a whole number"),
+        (TIDY + "so,r,bad,a,1,1,3.381\n", "line 6: Total .* no mark for thousands, got 3.381"),
+        (TIDY + "so,r,bad,a,1,1e300,10\n", "line 6: Count must be a whole number"),
         (TIDY + "so,r,bad,a,1,11,10\n", "line 6: Count is above Total"),
         (TIDY + "so,r,bad,a,1,1,11\n", "line 6: Total differs"),
         (TIDY + ",r,bad,a,1,1,10\n", "line 6: Word1 is empty"),
@@ -118,6 +120,10 @@ def test_files_as_people_save_them(content):
 def test_bad_tables(content, message):
     with pytest.raises(CmsmError, match=message):
         read(content)
+
+
+def test_accents_that_are_saved_apart_are_joined():
+    assert rows_of(read(TIDY.replace("null", "blase\u0301"))) == rows_of(read(TIDY.replace("null", "blasé")))
 
 
 def test_words_are_found_in_any_case():

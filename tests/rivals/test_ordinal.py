@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.rivals.counts import Counter
+from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.ologreg import MatrixLogit, products_of, start_matrices
 from cmsm.rivals.ordinal import BagOfWordsLogit, Grades, ordinal_loss, thresholds_of
 from cmsm.text.tokens import tokenise
@@ -43,7 +43,7 @@ def test_many_labels_are_binned_in_order_and_few_are_kept():
 
 def test_only_the_training_rows_terms_are_counted():
     tokens = tokenise(["not good", "good day", "good not unseen not good"])
-    counts = Counter(tokens.take([0, 1]))(tokens)
+    counts = WordCounter(tokens.take([0, 1]))(tokens)
     assert counts.shape == (3, 3)
     assert sorted(counts[2].toarray()[0]) == [0, 2, 2]
 
@@ -60,7 +60,7 @@ def test_ologreg_starts_as_exactly_the_bag_of_words_model(m):
 
 
 def test_a_strength_is_the_corner_of_the_product():
-    count = Counter(ROWS.tokens)
+    count = WordCounter(ROWS.tokens)
     matrices = start_matrices(np.zeros(len(count.keys)), 3)
     matrices += np.random.default_rng(0).normal(0, 0.2, matrices.shape)
     slots = count.columns(ROWS.tokens.word_keys[ROWS.tokens.take([4]).ids])

@@ -13,7 +13,8 @@ from cmsm.rivals.table import RIVALS, fit_rival
 WORDS = {"superb": 0.9, "good": 0.6, "nice": 0.4, "okay": 0.1, "dull": -0.3, "bad": -0.6, "awful": -0.9}
 THINGS = ["film", "meal", "hotel", "book", "day", "idea"]
 MODIFIERS = {"": 1, "very": 1.1, "rather": 0.7}
-EVERY_RIVAL = [pytest.param(name, marks=[pytest.mark.ci] * bool(rival.extra)) for name, rival in RIVALS.items()]
+WITH_EXTRAS = ("fasttext", "svr", "embeddings")
+EVERY_RIVAL = [pytest.param(name, marks=[pytest.mark.ci] * (name in WITH_EXTRAS)) for name in RIVALS]
 
 
 def parts(modifiers=MODIFIERS):
