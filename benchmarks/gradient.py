@@ -44,7 +44,7 @@ def iteration(data: str, m: int) -> list[str]:
     peers = {name: peer(start, groups, RATE, PENALTY) for name, peer in PEERS.items()}
     phrases, labels = Phrases.of(rows.tokens.take(kept), vocabulary), rows.scores[kept]
     everything = np.arange(len(kept))
-    ours = Descent(start.copy(), settings, random)
+    ours = Descent(start, settings, random)
     ours.begin(StageRows(phrases, labels, np.ones(len(kept)), everything, phrases.take(everything[:0]), False))
     for _ in range(3):
         loss = ((ours.products()[0] - labels) ** 2).sum() / 2

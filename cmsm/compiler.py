@@ -4,9 +4,10 @@ numba's own way to call one function from another optimises the callee and makes
 set of compiler flags above it. A helper is only ever inlined, so here it is translated once and left as it is.
 """
 
+import gc
 import inspect
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -24,10 +25,23 @@ from numba.extending import lower_builtin
 def compile_kernel(function: Callable[..., Any], cached: bool) -> Callable[..., Any]:
     options: Any = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
     dispatcher: Any = numba.njit(function, **options)
+    dispatcher.compile = _without_collecting()(dispatcher.compile)
     if cached:
         with suppress(RuntimeError):  # no folder to cache in
             dispatcher._cache = _CheckedCache(function)
     return dispatcher
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Compiling makes millions of objects, which Python would scan over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def register_helper(function: Callable[..., Any]) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import helper
-from cmsm.model.simd.lanes import Floats, aligned_zeros, fetch, limit, size_of, store, zeros
+from cmsm.model.simd.lanes import Floats, aligned, fetch, limit, size_of, store, zeros
 from cmsm.text.bytewise import Integers
 
 LANES = 16
@@ -76,7 +76,8 @@ def word_vectors(shared: Floats, own: Floats, group: int, text: Text, place: int
 
 def completed(shared: Floats, own: Floats) -> Floats:
     """`own` with the constant shared vectors added once and for all, and a last slot for a sentence's end."""
-    vectors = aligned_zeros(own.size + own[0].size).reshape(-1, *own.shape[1:])
+    vectors = aligned(len(own) + 1, *own.shape[1:])
+    vectors[-1] = 0
     np.add(own, shared[:, [SEND_ONE, CARRY_ONE, HEAR_ONE]], out=vectors[:-1])
     np.clip(vectors[:, :, CARRY], -1, 1, out=vectors[:, :, CARRY])
     return vectors

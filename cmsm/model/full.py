@@ -45,7 +45,8 @@ class FullMatrices:
         phrases = Phrases.of_codes(codes, text_ends, readings)
         limit = SENTENCE_LIMIT * scale.reach / scale.unit if scale.bounded else float(np.finfo(np.float32).max)
         scorer = _mean_corners.sized(len(phrases.stream) * self.m * _PLAIN_SECONDS_PER_ROW)
-        scorer(*self._arguments, limit, phrases.stream, phrases.starts, readings[EVIDENCE])
+        rows = np.empty(MAX_SENTENCE * self.m, np.float32)
+        scorer(*self._arguments, rows, limit, phrases.stream, phrases.starts, readings[EVIDENCE])
         readings[SCORE], readings[INTENSITY] = scale.apply(readings[EVIDENCE]), 0
         return readings
 
@@ -71,17 +72,23 @@ class FullMatrices:
 
 @kernel
 def _mean_corners(
-    matrices: Floats, size: Size, blocks: int, limit: float, stream: Integers, starts: Integers, products: Floats
+    matrices: Floats,
+    size: Size,
+    blocks: int,
+    rows: Floats,
+    limit: float,
+    stream: Integers,
+    starts: Integers,
+    products: Floats,
 ) -> None:
     """Each text's mean over its sentences, which are each the mean over blocks."""
-    rows = np.empty(MAX_SENTENCE * blocks * len(size), np.float32)
     for text in range(len(products)):
         at, summed, sentences = starts[text], 0.0, 0
         while at < starts[text + 1]:
             end = at + 1 + stream[at]
             product = forward(matrices, size, blocks, stream[at + 1 : end], rows) / blocks
             if product == product:  # an overflow has no sign left to count
-                summed += min(max(product, -limit), limit)
+                summed += limit if product > limit else -limit if product < -limit else product
                 sentences += 1
             at = end
         products[text] = summed / max(sentences, 1)

@@ -5,6 +5,7 @@ LLVM leaves loops of eight steps scalar, so kernels name their vectors. A vector
 other or by a number on the left.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,11 @@ def size_of(lanes: int) -> Size:
     return (0,) * lanes
 
 
-def aligned_zeros(size: int) -> Floats:
-    """In float32, starting at a cache line, so that no vector lies across two."""
-    room = np.zeros(size + 16, np.float32)
-    return room[-room.ctypes.data % 64 // 4 :][:size]
+def aligned(*shape: int, dtype: type = np.float32) -> Floats:
+    """An empty array that starts at a cache line, so that no vector lies across two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def fetch(array: Floats, at: int, size: Size) -> Floats:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import map_on_threads
-from cmsm.model.simd.lanes import Floats, aligned_zeros
+from cmsm.model.simd.lanes import Floats, aligned
 from cmsm.text.bytewise import Integers
 from cmsm.training.adaptive.start import Start
 from cmsm.training.adaptive.steps import COLUMNS, INTENSITY, SCORE, SQUARES, USES, Parameters, Rates, Rows, train_pass
@@ -118,7 +118,7 @@ def _assign(target: Parameters, source: Parameters) -> Parameters:
 
 
 def _copy(parameters: Parameters) -> Parameters:
-    return _assign(Parameters(*(aligned_zeros(len(part)) for part in parameters)), parameters)
+    return _assign(Parameters(*(aligned(len(part)) for part in parameters)), parameters)
 
 
 def mean_of(parameters: list[Parameters]) -> Parameters:

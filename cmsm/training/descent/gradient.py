@@ -7,7 +7,7 @@ import numpy as np
 
 from cmsm.jit import map_on_threads, thread_count
 from cmsm.model.phrases import Phrases
-from cmsm.model.simd.lanes import Floats, size_of
+from cmsm.model.simd.lanes import Floats, aligned, size_of
 from cmsm.text.bytewise import Integers
 from cmsm.training.descent.kernels import EDGES, MIDDLE, Task, list_terms, sweep
 
@@ -30,8 +30,7 @@ class Gradient:
         second_words = np.append(phrases.stream, [0, 0, 0])[phrases.starts[:-1] + 2]
         self._order = np.lexsort((second_words, lengths))
         self._phrases = phrases.take(self._order)
-        self._rows: Floats = np.empty(len(phrases.stream) * m, dtype)
-        self._columns: Floats = np.empty_like(self._rows)
+        self._rows, self._columns = (aligned(len(phrases.stream) * m, dtype=dtype) for _ in range(2))
 
         terms = list_terms(self._phrases.stream, self._phrases.starts, self._order)
         terms = terms[np.lexsort((terms[:, 0], terms[:, 1]))]

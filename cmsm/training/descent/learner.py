@@ -9,7 +9,7 @@ from cmsm.config.constraints import CONSTRAINTS
 from cmsm.config.losses import LOSSES
 from cmsm.jit import map_on_threads
 from cmsm.model.phrases import Phrases
-from cmsm.model.simd.lanes import Floats, size_of
+from cmsm.model.simd.lanes import Floats, aligned, size_of
 from cmsm.text.bytewise import Integers
 from cmsm.training.descent.gradient import Gradient
 from cmsm.training.descent.kernels import descend_text_by_text
@@ -34,7 +34,7 @@ class StageRows:
 
 def draw_matrices(words: int, size: int, settings: Settings, random: np.random.Generator) -> Floats:
     """Gaussian noise, around the identity if the settings say so."""
-    matrices = np.empty((words, size, size), np.float32)
+    matrices = aligned(words, size, size)
     pieces = _pieces(words, size)
     seeds = random.integers(2**63, size=len(pieces))
 
