@@ -102,3 +102,8 @@ def test_every_library_that_the_package_imports_is_declared():
     owners = packages_distributions()
     for module in set(chain(*imports)) - sys.stdlib_module_names - {"", "cmsm"}:
         assert declared & set(map(canonicalize_name, owners.get(module, [module]))), module
+
+
+def test_sqlalchemy_1_cannot_be_installed_with_it():
+    (needed,) = (line for line in map(Requirement, PROJECT["dependencies"]) if line.name == "sqlalchemy")
+    assert not needed.specifier.contains("1.4.54")

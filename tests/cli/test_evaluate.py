@@ -95,3 +95,15 @@ def test_a_models_own_words_need_no_order(evaluate, model):
 def test_the_name_english_wins_over_a_file(evaluate, model):
     renamed(model, "a", "b", "c").save("english")
     assert (cmsm.load("english").names, cmsm.load("./english").names) == (model.names, ("a", "b", "c"))
+
+
+def test_a_lexicons_rows_never_judge_the_model_that_had_it(run_cmsm, tracking_uri):
+    random = np.random.default_rng(0)
+    words = ["".join(letters) for letters in random.choice(list("bcdfgklmpqxz"), (60, 7))]
+    Path("words.tsv").write_text("".join(f"{word}\t{random.uniform(-1, 1):.2f}\n" for word in words))
+    run_cmsm("train", "--m", 4, "--max-iter", 3, "--lexicon", "words.tsv", "--out", "mine.cmsm")
+    assert "all rows" in run_cmsm("promote", "--name", "mine", "--data", "words.tsv", code=1).stderr
+    with open("words.tsv", "a") as file:
+        file.write("good zorbly\t0.5\nbad zorbly\t-0.5\nzorbly\t0\n")
+    result = run_cmsm("evaluate", "mine.cmsm", "--data", "words.tsv", "--json")
+    assert (result["trained_on_rows"], result["test_rows"]) == (60, 3)

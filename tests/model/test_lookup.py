@@ -59,3 +59,8 @@ def test_slips_follow_a_plain_version():
     table = slip_table(words, np.arange(1, len(words) + 1))
     keys = {slip: int(np.array(list(slip.encode())) @ _PLACE_VALUES[: len(slip)]) for slip in expected}
     assert {slip: code_in(table, key) for slip, key in keys.items()} == expected
+
+
+def test_nonsense_has_no_matrix(graded_model):
+    with pytest.raises(ValueError, match="does not know 'qzxqzx'"):
+        graded_model.matrix("qzxqzx")

@@ -85,6 +85,7 @@ def test_a_final_full_stop_changes_nothing(model):
 def test_a_model_of_sentences_on_ordinary_input(real_data):
     film = trained("film", real_data)
     assert film.score([" ".join(PRAISE[:10])])[0] > 3
+    assert film.score(["great " * 5])[0] > 2 > film.score(["bad " * 20])[0]
     assert abs(film.score(["the " * 64])[0] - 2) < 0.4
     for texts in [
         ["This is awful.", "This is awful. https://www.example.com/a.html?id=7"],

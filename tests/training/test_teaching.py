@@ -86,3 +86,9 @@ def test_a_fine_tuned_transformer_can_be_distilled():
     chosen = {"teacher": "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "unlabelled": "texts.txt"}
     taught = cmsm.CMSMRegressor(continue_from="none", random_state=0, **chosen).fit(TRAINING.texts, TRAINING.scores)
     assert np.corrcoef(taught.predict(TEST.texts), TEST.scores)[0, 1] > held_out_r(train()) + 0.05
+
+
+def test_descent_counts_taught_texts_by_their_weight(monkeypatch):
+    taught = held_out_r(train(knowing, **DESCENT))
+    monkeypatch.setattr("cmsm.training.teaching._TAUGHT_WEIGHT", 1e-6)
+    assert held_out_r(train(knowing, **DESCENT)) < taught - 0.05
