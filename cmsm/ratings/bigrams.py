@@ -31,7 +31,7 @@ def _sorted_codes(names: Array, *columns: Array) -> tuple[pd.Index, list[Array]]
         used[column] = True
     numbers = np.zeros(len(names), np.int32)
     numbers[used], distinct = pd.factorize(pd.Index(names[used], dtype="string"), sort=True)
-    return pd.Index(distinct, dtype=object), [numbers.take(column) for column in columns]
+    return pd.Index(distinct, dtype=object), [numbers[column] for column in columns]
 
 
 class BigramTable:
@@ -50,7 +50,7 @@ class BigramTable:
         self.categories, self.totals = as_ratings(categories[present]), totals[present]
         places = np.zeros(len(categories), np.int8)
         places[present] = np.arange(len(present))
-        self._category, self._counts = places.take(codes[4]), counts
+        self._category, self._counts = places[codes[4]], counts
         # Built now, so that the first query is as quick as any other.
         tag_pairs = self._tag1.astype(np.int32) * len(self.tags) + self._tag2
         self._by_tags = self._sum(tag_pairs, slice(None), len(self.tags) ** 2).reshape(*[len(self.tags)] * 2, -1)

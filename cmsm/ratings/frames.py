@@ -75,7 +75,7 @@ class PlacedFrame:
         """The column's spellings, and each row's place among them."""
         values = self.frame[column].astype("category").array
         names = np.array([_unguarded(str(value).strip()) for value in values.categories.tolist()] + [""], object)
-        self.refuse((names == "").take(values.codes), f"{column} is empty")
+        self.refuse((names == "")[values.codes], f"{column} is empty")
         return np.array(list(map(str.lower, names)), object) if "Tag" in column else names, values.codes
 
 
@@ -97,7 +97,7 @@ def _bigram_table(rows: PlacedFrame) -> BigramTable:
         raise CmsmError(f"{rows.name} has {len(categories):,} categories, over the limit of {MAX_CATEGORIES}.")
     totals = np.zeros(len(categories), np.int64)
     totals[category[::-1]] = row_totals[::-1]
-    rows.refuse(row_totals != totals.take(category), "Total differs from that of an earlier row of the same Category")
+    rows.refuse(row_totals != totals[category], "Total differs from that of an earlier row of the same Category")
     rows.refuse(counts > row_totals, "Count is above Total")
     if not (kept := counts > 0).any():
         raise CmsmError(f"{rows.name} has no Count above 0.")
