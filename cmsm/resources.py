@@ -5,8 +5,7 @@ from functools import cache, partial
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
-from cmsm.data.scored_tables import read_texts
-from cmsm.data.sources import load_lexicon
+from cmsm.data.sources import load_lexicon, load_unlabelled
 from cmsm.loading import load
 from cmsm.model.model import Model
 from cmsm.training.fit import READY
@@ -22,7 +21,7 @@ def load_resources(settings: Settings, dataset: Dataset, also: Sequence[Dataset]
     return Resources(
         also,
         load_lexicon(settings.lexicon) if settings.lexicon else None,
-        read_texts(settings.unlabelled) if settings.unlabelled else None,
+        load_unlabelled(settings.unlabelled) if settings.unlabelled else None,
         _earlier(settings, dataset),
         load_transformer(settings.teacher) if settings.teacher else None,
     )

@@ -5,7 +5,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -23,41 +23,36 @@ class Chunk:
     """Consecutive rows, as an Arrow array for each column."""
 
     columns: list[pa.Array]
-    lines: Sequence[int] | np.ndarray
+    lines: range | np.ndarray
     written: pa.Array | None = None  # each row as the CSV or JSON lines file has it
     values: list[list[Any]] | None = None  # each column's cells, where they need not share a type
     late_keys: dict[str, int] | None = None  # JSON keys that have no column, and a line with each
+    _trimmed: dict[int, pa.Array] = field(default_factory=dict)
 
     @classmethod
-    def of_values(cls, values: list[list[Any]], lines: Sequence[int], written: pa.Array | None = None) -> "Chunk":
+    def of_values(cls, values: list[list[Any]], lines: range, written: pa.Array | None = None) -> "Chunk":
         return cls([strings(list(map(cell_text, column))) for column in values], lines, written, values)
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def text(self, column: int) -> pa.Array:
-        """Every cell as text, and a missing one as ""."""
-        cells = self.columns[column]
-        if pa.types.is_dictionary(cells.type):
-            cells = cells.dictionary_decode()
-        if cells.type in (pa.float32(), pa.float64()):
-            cells = pc.if_else(pc.is_nan(cells), None, cells)
-        elif not (pa.types.is_integer(cells.type) or cells.type in (pa.string(), pa.large_string(), pa.string_view())):
-            return strings(list(map(cell_text, cells.to_pylist())))
-        return pc.coalesce(cells.cast(pa.string()), literal("")) if cells.null_count else cells.cast(pa.string())
+        return as_text(self.columns[column])
 
-    def take(self, rows: np.ndarray) -> "Chunk":
-        return Chunk(
-            [self.text(at).take(to_arrow(rows)) for at in range(len(self.columns))], np.array(self.lines)[rows]
-        )
+    def trimmed(self, column: int) -> pa.Array:
+        """As text, without white space around the cells."""
+        if column not in self._trimmed:
+            self._trimmed[column] = pc.utf8_trim_whitespace(self.text(column))
+        return self._trimmed[column]
 
     def without_blank_rows(self) -> "Chunk":
-        blank = np.ones(len(self), bool)
+        filled = np.zeros(len(self), bool)
         for column in sorted(range(len(self.columns)), key=lambda at: self.columns[at].nbytes):
-            blank &= to_numpy(pc.binary_length(pc.utf8_trim_whitespace(self.text(column)))) == 0
-            if not blank.any():
+            filled |= np.diff(bytes_of(self.trimmed(column))[1]) > 0
+            if filled.all():
                 return self
-        return self.take(np.flatnonzero(~blank))
+        columns = [as_text(cells).filter(to_arrow(filled)) for cells in self.columns]
+        return Chunk(columns, np.array(self.lines)[filled])
 
 
 @dataclass
@@ -77,6 +72,25 @@ def check_width(name: str, width: int) -> None:
         raise CmsmError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.")
 
 
+def as_text(cells: pa.Array) -> pa.Array:
+    """Every cell as text, and a missing one as ""."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    if cells.type in (pa.float32(), pa.float64()):
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    elif not (pa.types.is_integer(cells.type) or cells.type in (pa.string(), pa.large_string(), pa.string_view())):
+        return strings(list(map(cell_text, values_of(cells))))
+    cells = cells if cells.type == pa.string() else cells.cast(pa.string())
+    return pc.coalesce(cells, literal("")) if cells.null_count else cells
+
+
+def values_of(cells: pa.Array) -> list[Any]:
+    try:
+        return cells.to_pylist()
+    except OverflowError:  # Python has no dates after the year 9999
+        return cells.cast(pa.string()).to_pylist()
+
+
 def cell_text(value: Any) -> str:
     if value is None or value != value:
         return ""
@@ -87,7 +101,7 @@ def cell_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, list | dict) else str(value)
 
 
-def pieces(data: bytes, ends: np.ndarray) -> pa.Array:
+def pieces(data: bytes | np.ndarray, ends: np.ndarray) -> pa.Array:
     """UTF-8 bytes cut into strings that end at these places, without a copy."""
     offsets = np.append(0, ends).astype(np.int32)
     return pa.Array.from_buffers(pa.string(), len(ends), [None, pa.py_buffer(offsets), pa.py_buffer(data)])

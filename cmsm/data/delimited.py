@@ -1,11 +1,11 @@
 """CSV, TSV and plain lines. Arrow parses the cells; this finds the separator and each row's line."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +17,11 @@ from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, is_label, nam
 from cmsm.data.quoting import ONE_COLUMN, Rows, StrayQuote, find_rows
 from cmsm.data.streams import is_too_long, line_ends
 from cmsm.errors import CmsmError
+from cmsm.jit import thread_count
 from cmsm.text.batches import MAX_TEXT_LENGTH
 
 DELIMITERS = "\t;,|"
+_MAX_PARSERS = 3  # finding rows keeps no more busy
 # Lines with a label on them: fastText's, with the label first or last, and those of the Financial PhraseBank.
 _LABELLED_LINES = (
     r"^\s*__label__(?P<label>[^\s\xa0,]+)(?:[\s\xa0]+(?P<text>.*))?$",
@@ -99,11 +101,14 @@ def _sample_rows(sample: bytes, delimiter: str) -> tuple[list[list[str]], np.nda
 
 
 def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> str:
-    """The separator that gives most rows the same number of cells."""
+    """The separator beside a familiar name in the first line, else that which gives most rows the same width."""
     no_separator = "\t" if format == "tsv" else ONE_COLUMN
     first_line = next(iter(sample.lstrip().splitlines()), b"").decode()
     if not set(first_line) & set(DELIMITERS) and name_key(first_line) in (*TEXT_NAMES, *map(name_key, expected)):
         return no_separator
+    for delimiter in "\t" if format == "tsv" and "\t" in first_line else DELIMITERS:
+        if delimiter in first_line and set(map(name_key, first_line.split(delimiter))) & set(TEXT_NAMES):
+            return delimiter
     if re.fullmatch(r'"[^"]*"( "[^"]*")+', first_line):
         return " "  # as R's write.table does it
 
@@ -114,10 +119,9 @@ def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> st
         widths = Counter(len(row) for row in rows if len(row) > 1)
         agreeing = max(widths.values(), default=0) / max(len(rows), 1)
         has_labels = 2 * sum(any(map(is_label, row)) for row in rows if len(row) > 1) > widths.total()
-        named = any(len(row) > 1 and name_key(cell) in TEXT_NAMES for row in rows[:1] for cell in row)
-        # Commas in a list of sentences are no columns: without labels or names, nearly every row must agree.
-        plausible = named or agreeing > (0.4 if delimiter == "\t" or (has_labels and widths.total() > 2) else 0.9)
-        return (agreeing + named, has_labels) if plausible else (0, False)
+        # Commas in a list of sentences are no columns: without labels, nearly every row must agree.
+        plausible = agreeing > (0.4 if delimiter == "\t" or (has_labels and widths.total() > 2) else 0.9)
+        return (agreeing, has_labels) if plausible else (0, False)
 
     merits = {delimiter: merit(delimiter) for delimiter in DELIMITERS}
     if format == "tsv" and merits["\t"][0]:
@@ -127,11 +131,14 @@ def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> st
 
 
 def _chunks(name: str, blocks: Iterator[bytes], delimiter: str, width: int, line: int) -> Iterator[Chunk]:
-    """Arrow parses one block on another thread while this one finds the rows of the next."""
-    with ThreadPoolExecutor(1) as thread:
-        found = _whole_rows(name, blocks, delimiter, width, line)
-        parsing = (thread.submit(_chunk, name, rows, lines, delimiter, width) for rows, lines in found)
-        yield from (future.result() for future, _ in pairwise(chain(parsing, [None])) if future)
+    """Arrow parses some blocks on other threads while this one finds the rows of the next."""
+    parsing: deque[Future[Chunk]] = deque()
+    with ThreadPoolExecutor(ahead := min(thread_count(), _MAX_PARSERS)) as threads:
+        for rows, lines in _whole_rows(name, blocks, delimiter, width, line):
+            parsing.append(threads.submit(_chunk, name, rows, lines, delimiter, width))
+            if len(parsing) > ahead:
+                yield parsing.popleft().result()
+        yield from map(Future.result, parsing)
 
 
 def _whole_rows(

@@ -1,5 +1,6 @@
 """Copying a table to a file or to standard output, with what is computed from its texts in added columns."""
 
+import gzip
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -47,7 +48,7 @@ def extend_table(
     writer, rows = WRITERS[format], 0
 
     def render(chunk: Chunk) -> Any:
-        return writer.render(output, chunk, list(compute(chunk.text(text_column)).values()))
+        return writer.render(output, chunk, dict(zip(added, compute(chunk.text(text_column)).values(), strict=True)))
 
     def chunks(bar: Any) -> Iterator[Chunk]:
         nonlocal rows
@@ -63,7 +64,9 @@ def extend_table(
             if bar is not None:
                 bar.update(len(chunk))
         if not rows and format == "parquet":  # which needs its columns' types all the same
-            yield Chunk([pa.array([], field.type) for field in table.schema or ()] or [strings([])] * len(names), ())
+            yield Chunk(
+                [pa.array([], field.type) for field in table.schema or ()] or [strings([])] * len(names), range(0)
+            )
 
     with _destination(out) as stream, ExitStack() as stack:
         shows_progress = sys.stderr.isatty() and (out or not sys.stdout.isatty())
@@ -132,8 +135,6 @@ def _destination(out: str | None) -> Iterator[IO[bytes]]:
     if not out:
         yield sys.stdout.buffer
         return
-    import gzip
-
     with ExitStack() as stack:
         is_device_or_pipe = os.path.exists(out) and not os.path.isfile(out)
         stream: Any = stack.enter_context(open(out if is_device_or_pipe else stack.enter_context(replacing(out)), "wb"))

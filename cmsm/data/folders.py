@@ -52,4 +52,4 @@ def _is_text(file: Path, label: str, keys: set[str]) -> bool:
 
 def _read(file: Path, encoding: str) -> str:
     with open_bytes(file) as stream:
-        return b"".join(line_blocks(stream, str(file), encoding)).decode().replace("\r\n", "\n")
+        return b"".join(line_blocks(stream, str(file), encoding)).decode()

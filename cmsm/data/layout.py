@@ -81,7 +81,10 @@ def _named_header(rows: list[list[str]], filled: list[int], asked: set[str]) -> 
             counts_up = any(numbers == [str(first + step) for step in range(len(numbers))] for first in (0, 1))
             numbered = counts_up and (len(numbers) == len(cells) > 1 or (known and len(numbers) > 2))
             return position if (known > 1 or numbered) and len(cells) > widest_above else None
-        if known > 1 or (known and len(cells) > widest_above and not _reads_as_data(rows, filled, position)):
+        # A lone name is no wider than a title, so that must be set off by a blank row, or be a comment.
+        is_set_off = index > position == 1 or all(rows[above][0].startswith("#") for above in filled[:position])
+        is_widest = len(cells) > widest_above or (widest_above == 1 and is_set_off and len(rows[index]) == 1)
+        if known > 1 or (known and is_widest and not _reads_as_data(rows, filled, position)):
             return position
         widest_above = max(widest_above, len(cells))
     return None

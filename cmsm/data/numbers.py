@@ -9,7 +9,7 @@ _GROUPED = re.compile(r"\s*[-+−]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}(?P<mark>[ ',.])\d{3}((?P=mark)\d{3})*((?!(?P=mark))[.,]\d+)?")
 _QUANTITY = re.compile(
     r"(?P<number>[-+−]?[\d.,]+)\s*(?:(?P<percent>%)|"
-    r"(?:(?:/|out of|of)\s*(?P<top>[\d.,]+))?[\s_-]*(?:stars?|points?|★)?)",
+    r"(?:(?:/|out of|of)\s*(?P<top>[\d.,]+))?(?:[\s_-]*(?:stars?|points?|★))?)",
     re.IGNORECASE,
 )
 

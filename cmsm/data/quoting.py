@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.data.numbers import is_number
-from cmsm.data.streams import line_ends
+from cmsm.data.streams import ends_line, line_ends
 from cmsm.errors import CmsmError
 
 ONE_COLUMN = "\n"  # a CSV file of texts alone, whose commas people seldom quote
@@ -30,7 +30,7 @@ class Rows(NamedTuple):
     def widths(self, delimiter: str) -> np.ndarray:
         if delimiter == ONE_COLUMN:
             return np.ones(len(self.ends), np.int64)
-        marks = _places(self.data, delimiter)
+        marks = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord(delimiter))
         marks = marks[np.searchsorted(self.quotes, marks) % 2 == 0]
         return np.diff(np.searchsorted(marks, self.ends), prepend=0) + 1
 
@@ -40,18 +40,17 @@ class Rows(NamedTuple):
 
 def find_rows(block: bytes, delimiter: str, width: int, final: bool, strict: bool) -> Rows:
     """A quote that begins a cell but does not end it is text, or with `strict` an error."""
-    data, quotes, breaks = np.frombuffer(block, np.uint8), _places(block, '"'), line_ends(block)
-    # A block ends with a line break, so that is also what stands before a quote at its start.
-    before, is_edge = data[quotes - 1], np.isin(np.arange(256), list(f"{delimiter}\r\n".encode()))
+    data, (quotes, breaks, inside) = np.frombuffer(block, np.uint8), _quotes_and_breaks(block)
+    is_edge = np.zeros(256, bool)
+    is_edge[list(f"{delimiter}\r\n".encode())] = True
+    before = data[quotes - 1]  # a block ends with a line break, so that is also what stands before its start
     beside = np.append(before[::2], data[quotes[1::2] + 1])
     if not is_edge[before].any() and not (is_edge[data[quotes[before == ord(" ")] - 2]].any() and delimiter != "\t"):
-        quotes = quotes[:0]
-    elif not (
-        (is_edge[beside] | (beside == ord('"'))).all() and (strict or not (np.searchsorted(quotes, breaks) % 2).any())
-    ):
+        quotes, inside[:] = quotes[:0], False
+    elif not ((is_edge[beside] | (beside == ord('"'))).all() and (strict or not inside.any())):
         block = _requoted(block, delimiter, width, final, strict)
-        quotes, breaks = _places(block, '"'), line_ends(block)
-    outside = np.flatnonzero(np.searchsorted(quotes, breaks) % 2 == 0)
+        quotes, breaks, inside = _quotes_and_breaks(block)
+    outside = np.flatnonzero(~inside)
     end = breaks[outside[-1]] if len(outside) else 0
     rows = Rows(block[:end], breaks[outside], np.append(0, outside + 1), quotes, block[end:])
     for number in np.flatnonzero(np.diff(rows.lines) > 1) if strict else ():
@@ -65,8 +64,13 @@ def find_rows(block: bytes, delimiter: str, width: int, final: bool, strict: boo
     return rows
 
 
-def _places(block: bytes, character: str) -> np.ndarray:
-    return np.flatnonzero(np.frombuffer(block if character.encode() in block else b"", np.uint8) == ord(character))
+def _quotes_and_breaks(block: bytes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The places of the quotes and of the lines' ends, and which of those follow an odd number of quotes."""
+    data = np.frombuffer(block, np.uint8)
+    places = np.flatnonzero(ends_line(block) | (data == ord('"')))
+    is_quote = data[places] == ord('"')
+    quotes, breaks = np.flatnonzero(is_quote), np.flatnonzero(~is_quote)
+    return places[quotes], places[breaks] + 1, (breaks - np.arange(len(breaks))) & 1 == 1
 
 
 def _are_whole_rows(row: bytes, delimiter: str, width: int) -> bool:

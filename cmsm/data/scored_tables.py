@@ -35,14 +35,15 @@ def read_scored(path: AnyPath, settings: DataSettings, role: str = "data") -> Da
         return dataset_of(table, settings, role)
 
 
-def read_texts(path: AnyPath, encoding: str = "utf-8", text_column: str | None = None) -> list[str]:
+def read_texts(path: AnyPath) -> list[str]:
     """The texts of a table, or the lines of a plain file, without the blank ones."""
-    with open_table(path, encoding, expected=[text_column], lines=text_column is None, whole=True) as table:
-        column = find_text_column(table, text_column)
+    with open_table(path, lines=True, whole=True) as table, reading(table.name):
+        column = find_text_column(table)
         if table.width > 1:
             say(f"{table.name}: texts from column {table.label(column)}.")
-        with reading(table.name):
-            return list(filter(None, _texts(table, column).to_pylist()))
+        if not (texts := list(filter(None, _texts(table, column).to_pylist()))):
+            raise CmsmError(f"{table.name} has no texts.")
+        return texts
 
 
 def dataset_of(table: Table, settings: DataSettings, role: str = "data") -> Dataset:
@@ -105,7 +106,9 @@ def _choose_columns(table: Table, settings: DataSettings, role: str, taken: list
 
 def _texts(table: Table, column: int) -> pa.ChunkedArray:
     cells = table.cells(column)
-    if table.format in ("csv", "tsv") and any((bytes_of(part)[0] == ord("\r")).any() for part in cells.chunks):
+    if table.format in ("csv", "tsv", "folders") and any(
+        (bytes_of(part)[0] == ord("\r")).any() for part in cells.chunks
+    ):
         return pc.replace_substring_regex(cells, "\r\n?", "\n")  # the same digest, whichever system saved the file
     return cells
 

@@ -1,7 +1,8 @@
 """From a data set's name or path to its rows."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib.resources import as_file, files
 from pathlib import Path
@@ -14,7 +15,7 @@ from cmsm.data.dataset import Dataset
 from cmsm.data.folders import open_folders
 from cmsm.data.labels import read_labels
 from cmsm.data.scales import Scale, sides_of, split_scale
-from cmsm.data.scored_tables import dataset_of, read_scored
+from cmsm.data.scored_tables import dataset_of, read_scored, read_texts
 from cmsm.data.streams import NotText
 from cmsm.errors import CmsmError, suggestion
 
@@ -65,13 +66,25 @@ def load_lexicon(source: str | os.PathLike[str] | Mapping[str, float]) -> Datase
         return _with_scale(load_dataset(DataSettings(data=name_or_path)), scale)
     if not os.path.exists(path := Path(os.path.expanduser(name_or_path))):
         raise CmsmError(f"lexicon must be vader or a file of words and scores; there is no file {name_or_path!r}.")
-    try:
+    with _without_options("a lexicon", "columns named text and score, and numbers for scores"):
         return _with_scale(read_scored(path, DataSettings(odd_labels="keep" if scale else "refuse"), "lexicon"), scale)
+
+
+def load_unlabelled(path: str) -> list[str]:
+    with _without_options("unlabelled texts", "a column named text"):
+        return read_texts(os.path.expanduser(path))
+
+
+@contextmanager
+def _without_options(what: str, columns: str) -> Iterator[None]:
+    """Where an error advises an option that is for the main data, add advice that works."""
+    try:
+        yield
     except CmsmError as error:
         if " --" not in str(error):
             raise
-        remedy = "save it as UTF-8, with columns named text and score, and numbers for scores"
-        raise CmsmError(f"{str(error).rstrip('.')}. That option does not reach a lexicon: {remedy}.") from None
+        remedy = f"That option does not reach {what}: save the file as UTF-8, with {columns}."
+        raise CmsmError(f"{str(error).rstrip('.')}. {remedy}") from None
 
 
 def _with_scale(dataset: Dataset, scale: Scale | None) -> Dataset:

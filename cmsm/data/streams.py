@@ -1,6 +1,7 @@
 """Files, plain or gzipped, as blocks of whole lines; and the limits on what is read."""
 
 import codecs
+import gzip
 import os
 import sys
 import zlib
@@ -15,7 +16,7 @@ from cmsm.text.batches import MAX_TEXT_LENGTH
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 21
 STANDARD_INPUT = "-"
 _SIGNATURES = {
     b"PAR1\x15": ("a Parquet file", "End its name with .parquet"),
@@ -29,10 +30,6 @@ AnyPath = str | os.PathLike[str]
 
 class NotText(CmsmError):
     """The bytes are not text in the encoding that was asked for."""
-
-
-def display_name(path: AnyPath) -> str:
-    return "standard input" if path == STANDARD_INPUT else os.fspath(path)
 
 
 def suffix_of(path: AnyPath) -> str:
@@ -82,8 +79,6 @@ def open_bytes(path: AnyPath) -> Iterator[Any]:
         _widen_pipe(sys.stdin)
         yield sys.stdin.buffer
         return
-    import gzip
-
     with reading(os.fspath(path)):
         stream = gzip.open(path) if os.fspath(path).lower().endswith(".gz") else open(path, "rb")  # noqa: SIM115
     with stream:
@@ -96,7 +91,7 @@ def _widen_pipe(stream: Any) -> None:
         import fcntl
 
         with suppress(OSError):  # not a pipe
-            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)  # the most that any user may ask for
 
 
 def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[bytes]:
@@ -132,12 +127,16 @@ def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = F
 
 
 def line_ends(block: bytes) -> np.ndarray:
-    """The place after each LF, CRLF or lone CR."""
+    return np.flatnonzero(ends_line(block)) + 1
+
+
+def ends_line(block: bytes) -> np.ndarray:
+    """For each byte, whether it is an LF or a lone CR."""
     data = np.frombuffer(block, np.uint8)
     ends = data == ord("\n")
     if b"\r" in block:
-        ends |= (data == ord("\r")) & ~np.append(ends[1:], False)
-    return np.flatnonzero(ends) + 1
+        ends |= (data == ord("\r")) > np.append(ends[1:], False)
+    return ends
 
 
 def is_too_long(row: bytes) -> bool:

@@ -1,21 +1,24 @@
 """One streaming reader for users' tables: CSV, TSV, plain lines, JSON lines, Parquet and xlsx."""
 
+import math
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmsm.data import delimited, streams
-from cmsm.data.chunks import Chunk, Source, to_numpy
+from cmsm.data.chunks import Chunk, Source, cell_text, to_numpy, values_of
 from cmsm.data.labels import Place, decode_numbers
 from cmsm.data.layout import SAMPLE_ROWS, name_key
 from cmsm.data.streams import STANDARD_INPUT, AnyPath
 from cmsm.data.typed_formats import read_json, read_parquet, read_xlsx
 from cmsm.errors import CmsmError
+from cmsm.jit import map_on_threads
 from cmsm.text.batches import MAX_TEXT_LENGTH
 
 FORMATS = {
@@ -37,30 +40,37 @@ class Table:
         self._chunks: Iterable[Chunk] = map(self._check_lengths, source.chunks)
         if whole:
             with streams.reading(name):
-                self._chunks = list(filter(len, map(Chunk.without_blank_rows, self._within_limits(self._chunks))))
+                self._chunks = list(_filled(self._within_limits(self._chunks)))
 
     def chunks(self, keep_blank: bool = False) -> Iterator[Chunk]:
-        return filter(len, self._chunks if keep_blank or self.whole else map(Chunk.without_blank_rows, self._chunks))
+        return filter(len, self._chunks) if keep_blank or self.whole else _filled(self._chunks)
 
     @cached_property
     def sample(self) -> list[list[str]]:
         """How some cells of each column begin: the first, then others from all that is read. It uses up no rows."""
-        seen = list(self._chunks) if self.whole else []
-        while not self.whole and len(seen) < 3 and (chunk := next(iter(self._chunks), None)) is not None:
-            seen.append(chunk)
+        seen = list(self._chunks) if self.whole else self._peek()
+        step = sum(map(len, seen)) // SAMPLE_ROWS + 1
+        rows = [(chunk, row) for chunk in seen for row in range(0, len(chunk), step)]
+        first = [(chunk, row) for chunk in seen[:1] for row in range(min(len(chunk), SAMPLE_ROWS // 4))]
+        rows = first + rows[math.ceil(len(first) / step) :]
+        return [
+            [cell_text(*values_of(chunk.columns[at].slice(row, 1)))[:1000] for chunk, row in rows]
+            for at in range(self.width)
+        ]
+
+    def _peek(self) -> list[Chunk]:
+        """The first rows that are not blank, if they come soon."""
+        read: list[Chunk] = []
+        for chunk in islice(self._chunks, 3):
+            read.append(chunk)
             if len(chunk.without_blank_rows()):
                 break
-        if not self.whole:
-            self._chunks = chain(seen, self._chunks)
-        filled = list(filter(len, map(Chunk.without_blank_rows, seen[:: len(seen) // 20 + 1])))
-        rows = [np.arange(0, len(chunk), len(chunk) * len(filled) // SAMPLE_ROWS + 1) for chunk in filled]
-        rows[:1] = [np.union1d(first, np.arange(min(len(filled[0]), SAMPLE_ROWS // 4))) for first in rows[:1]]
-        taken = list(map(Chunk.take, filled, rows))
-        return [[cell[:1000] for chunk in taken for cell in chunk.columns[at].to_pylist()] for at in range(self.width)]
+        self._chunks = chain(read, self._chunks)
+        return list(_filled(read))
 
     def cells(self, column: int) -> pa.ChunkedArray:
         """A whole table's column as text, without white space around the cells."""
-        return pa.chunked_array([pc.utf8_trim_whitespace(chunk.text(column)) for chunk in self.chunks()], pa.string())
+        return pa.chunked_array(map_on_threads(lambda chunk: chunk.trimmed(column), list(self.chunks())), pa.string())
 
     def place(self, column: int, chunk: Chunk | None = None) -> Place:
         """Names a cell by its row in the chunk, or in the whole table."""
@@ -124,6 +134,10 @@ class Table:
             yield Chunk(chunk.columns, chunk.lines)
 
 
+def _filled(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+    return filter(len, map(Chunk.without_blank_rows, chunks))
+
+
 def plain_numbers(cells: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     """The cells' numbers, if all are finite and written as a program would."""
     with suppress(pa.ArrowInvalid):
@@ -153,7 +167,7 @@ def open_table(
     `expected` names columns that help to find the header. With `lines`, a file of no known ending has one text
     a line. A caller that keeps all rows in memory says `whole`, which applies the limits on size and rows.
     """
-    name, suffix = streams.display_name(path), streams.suffix_of(path)
+    name, suffix = "standard input" if path == STANDARD_INPUT else os.fspath(path), streams.suffix_of(path)
     names = [column for column in expected if column]
     if not format and suffix in _FOREIGN:
         raise CmsmError(

@@ -24,7 +24,7 @@ _JSON_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.
 
 
 def read_json(name: str, blocks: Iterator[bytes]) -> Source:
-    """One object a line, or one array of objects. The keys of the first megabyte are the columns.
+    """One object a line, or one array of objects. The keys of the first block are the columns.
 
     Arrow reads lines with the keys and types of the first ones. It refuses arrays, blank lines and mixed types, and
     cannot say where a fault is, so those are left to Python's `json`.
@@ -144,6 +144,7 @@ def read_parquet(name: str, stream: Any) -> Source:
             with _reading_as(name, "Parquet"):
                 if (batch := next(batches, None)) is None:
                     return
+                batch.validate(full=True)  # or texts that are not UTF-8 would pass
             ids = index[row : row + len(batch)]
             added = [to_arrow(np.arange(ids.start, ids.stop, ids.step))] if index else []
             yield Chunk([*batch.columns, *added], range(row + 1, (row := row + len(batch)) + 1))

@@ -8,20 +8,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
-from itertools import chain
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cmsm.data.chunks import Chunk, bytes_of, cell_text, literal, strings
-from cmsm.data.spelling import guarded, joined, quoted, spelt, spelt_shares
+from cmsm.data.chunks import Chunk, as_text, cell_text, literal, strings, values_of
+from cmsm.data.spelling import guarded, quoted, spelt_rows
+from cmsm.data.streams import MAX_UNPACKED_BYTES
 from cmsm.data.typed_formats import MAX_SHEET_ROWS, records_of
 from cmsm.errors import CmsmError
 
 MAX_SHEET_CELL, MAX_SHEET_DIGITS = 32_767, 15
 ROWS_PER_GROUP, BYTES_PER_GROUP = 131_072, 32_000_000
+Added = dict[str, pa.Array]
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
 
@@ -38,38 +39,33 @@ class Output:
     with_header: bool = True
     verbatim: bool = False
 
-    @property
-    def shares_from(self) -> int:
-        """The place among the added columns of the first probability. They come last."""
-        return sum("probability_" not in name for name in self.added)
-
 
 class Writer(NamedTuple):
-    render: Callable[[Output, Chunk, list[pa.Array]], Any]
+    render: Callable[[Output, Chunk, Added], Any]
     write: Callable[[IO[bytes], Output, Iterator[Any]], None]
 
 
-def render_delimited(output: Output, chunk: Chunk, added: list[pa.Array]) -> np.ndarray:
+def render_delimited(output: Output, chunk: Chunk, added: Added) -> np.ndarray:
     def spell(cells: pa.Array) -> pa.Array:
-        cells = Chunk([cells], ()).text(0)
+        cells = as_text(cells)
         return quoted(cells if output.verbatim else guarded(cells), output.delimiter)
 
     is_as_written = chunk.written is not None and output.source_format == "csv" and output.delimiter != "\t"
     if is_as_written and (output.verbatim or all(guarded(cells) is cells for cells in chunk.columns)):
-        own = [pc.ascii_rtrim(chunk.written, "\r\n")]
+        heads = chunk.written
     else:
-        own = list(map(spell, chunk.columns))
-    numbers = (spelt(column, spell, output.decimal_mark) for column in added[: output.shares_from])
-    shares = added[output.shares_from :]
-    end = spelt_shares(shares, [output.delimiter] * len(shares), "\n", output.decimal_mark)
-    *cells, last = *own, *numbers
-    return bytes_of(joined(*cells, joined(last, end), between=output.delimiter))[0]
+        heads = _joined(list(map(spell, chunk.columns)), output.delimiter)
+    return spelt_rows(heads, added, [output.delimiter] * len(added) + ["\n"], spell, output.decimal_mark)
+
+
+def _joined(columns: list[pa.Array], between: str) -> pa.Array:
+    return pc.binary_join_element_wise(*columns, literal(between)) if len(columns) > 1 else columns[0]
 
 
 def write_delimited(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
     if output.with_header:
-        names = Chunk([strings([name]) for name in (*output.names, *output.added)], [1])
-        stream.write(render_delimited(output, names, []).data)
+        names = Chunk([strings([name]) for name in (*output.names, *output.added)], range(1))
+        stream.write(render_delimited(output, names, {}).data)
     write_json_lines(stream, output, rendered)
 
 
@@ -78,7 +74,7 @@ def _values(output: Output, chunk: Chunk) -> list[list[Any]]:
     if chunk.values is None and chunk.written is not None and output.source_format == "jsonl":
         records = records_of("", chunk.written, 1)  # Arrow gives a column one type, so 1 beside 1.5 would become 1.0
         return [[record.get(name) for record in records] for name in output.names]
-    return chunk.values or [column.to_pylist() for column in chunk.columns]
+    return chunk.values or list(map(values_of, chunk.columns))
 
 
 def _valid_json(value: Any) -> Any:
@@ -95,24 +91,22 @@ def _as_json(values: list[Any]) -> pa.Array:
     return strings([encode(value if isinstance(value, str) else _valid_json(value)) for value in values])
 
 
-def render_json(output: Output, chunk: Chunk, added: list[pa.Array], end: str = "}\n") -> np.ndarray:
-    def keys(names: list[str]) -> list[str]:
-        return [f", {key}: " for key in _as_json(names).to_pylist()]
-
+def render_json(output: Output, chunk: Chunk, added: Added, end: str = "}\n") -> np.ndarray:
+    """Each object loses its closing brace, and the added keys follow."""
     if chunk.written is None or output.source_format != "jsonl":
-        fields = chain(*zip(keys(output.names), map(_as_json, _values(output, chunk)), strict=True))
-        heads = pc.binary_replace_slice(joined(*fields), 0, len(", "), "{")
+        keyed = zip(_as_json(output.names).to_pylist(), map(_as_json, _values(output, chunk)), strict=True)
+        fields = _joined([pc.binary_replace_slice(cells, 0, 0, f"{key}: ") for key, cells in keyed], ", ")
+        heads = pc.binary_join_element_wise(literal("{"), fields, literal(", "), literal(""))
     else:
         objects = pc.ascii_trim_whitespace(chunk.written)
         # Python's json also reads blank lines, bare strings, NaN and Infinity.
-        if pc.match_substring_regex(objects, r'^$|^"|[:,\[]\s*-?(NaN|Infinity)').true_count:
+        if pc.match_substring_regex(objects, r'^$|^"|^\{\s*\}|[:,\[]\s*-?(NaN|Infinity)').true_count:
             objects = _as_json(records_of("", objects, 1))
-        heads = pc.ascii_rtrim_whitespace(pc.binary_slice(objects.view(pa.binary()), 0, -1).view(pa.string()))
-    names, count = keys(output.added), output.shares_from
-    numbers = (spelt(column, lambda cells: _as_json(cells.to_pylist())) for column in added[:count])
-    first = pc.if_else(pc.equal(heads, literal("{")), literal(names[0].removeprefix(", ")), literal(names[0]))
-    fields = chain(*zip([first, *names[1:count]], numbers, strict=True))
-    return bytes_of(joined(heads, *fields, spelt_shares(added[count:], names[count:], end)))[0]
+        opened = pc.binary_replace_slice(objects, -1, MAX_UNPACKED_BYTES, ", ")
+        heads = pc.if_else(pc.equal(objects, literal("{}")), literal("{"), opened)
+    first, *others = (f"{key}: " for key in _as_json(list(added)).to_pylist())
+    joints = [first, *(f", {key}" for key in others), end]
+    return spelt_rows(heads, added, joints, lambda labels: _as_json(labels.to_pylist()))
 
 
 def write_json_lines(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
@@ -129,22 +123,21 @@ def write_json_array(stream: IO[bytes], output: Output, rendered: Iterator[Any])
     stream.write(b"[]\n" if opening == b"[" else b"]\n")
 
 
-def render_parquet(output: Output, chunk: Chunk, added: list[pa.Array]) -> pa.RecordBatch:
+def render_parquet(output: Output, chunk: Chunk, added: Added) -> pa.RecordBatch:
     """Columns that came from Parquet keep their types, and pandas its index; all others are text."""
     own = chunk.columns if output.schema else [chunk.text(at) for at in range(len(output.names))]
-    added = [column.dictionary_decode() if pa.types.is_dictionary(column.type) else column for column in added]
+    new = [cells.dictionary_decode() if pa.types.is_dictionary(cells.type) else cells for cells in added.values()]
     fields = output.schema or [pa.field("", pa.string())] * len(own)
     fields = [field.with_name(name) for field, name in zip(fields, output.names, strict=True)]
-    fields += [pa.field(name, column.type) for name, column in zip(output.added, added, strict=True)]
-    return pa.record_batch([*own, *added], schema=pa.schema(fields, output.schema and output.schema.metadata))
+    fields += [pa.field(name, cells.type) for name, cells in zip(added, new, strict=True)]
+    return pa.record_batch([*own, *new], schema=pa.schema(fields, output.schema and output.schema.metadata))
 
 
 def write_parquet(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
     import pyarrow.parquet
 
     group = [next(rendered)]
-    # Scores and texts seldom repeat, and finding that out again for each row group would take a third of the time.
-    repeating = [field.name for field in group[0].schema if _repeats(group[0][field.name])]
+    repeating = [field.name for field in group[0].schema if field.type != pa.float64()]  # scores seldom repeat
     with pyarrow.parquet.ParquetWriter(stream, group[0].schema, use_dictionary=repeating) as writer:
         for batch in rendered:
             if sum(map(len, group)) >= ROWS_PER_GROUP or sum(rows.nbytes for rows in group) > BYTES_PER_GROUP:
@@ -154,14 +147,8 @@ def write_parquet(stream: IO[bytes], output: Output, rendered: Iterator[Any]) ->
         writer.write_table(pa.Table.from_batches(group))
 
 
-def _repeats(column: pa.Array) -> bool:
-    with suppress(pa.ArrowNotImplementedError):
-        return 2 * len(pc.unique(column)) <= len(column)
-    return True
-
-
-def render_xlsx(output: Output, chunk: Chunk, added: list[pa.Array]) -> Iterator[tuple[Any, ...]]:
-    return zip(chunk.lines, *_values(output, chunk), *(column.to_pylist() for column in added), strict=True)
+def render_xlsx(output: Output, chunk: Chunk, added: Added) -> Iterator[tuple[Any, ...]]:
+    return zip(chunk.lines, *_values(output, chunk), *(column.to_pylist() for column in added.values()), strict=True)
 
 
 def write_xlsx(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:

@@ -161,6 +161,13 @@ def test_numbers_that_a_format_lacks_become_text(model):
     assert json.loads(run("score", model, stdin='{"text": "good", "x": [NaN]}'))["x"] == [None]
 
 
+def test_a_date_that_python_lacks_becomes_text(model):
+    until = pyarrow.array([3_000_000], pyarrow.date32())
+    pyarrow.parquet.write_table(pyarrow.table({"review": ["good"], "until": until}), "in.parquet")
+    assert json.loads(run("score", model, "--input", "in.parquet", "--json"))["results"][0]["until"] == "10183-09-21"
+    assert parsed(run("score", model, "--input", "in.parquet"))[1][1] == "10183-09-21"
+
+
 def test_a_line_break_from_excel_is_no_word(model):
     workbook = openpyxl.Workbook()
     workbook.active.append(["text"])

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cmsm.config import DataSettings
+from cmsm.config import DataSettings, Settings
 from cmsm.data.public import folds, load_data
 from cmsm.data.scales import on_scale
 from cmsm.data.sources import load_also, load_dataset, load_lexicon
 from cmsm.data.splits import fold_count, make_fold, set_aside
 from cmsm.errors import CmsmError
+from cmsm.resources import load_resources
+from cmsm.training.fit import fit
 
 ROWS = 120
 TEXTS = [f"the stay was {'very ' * (at % 3)}like number w{at}" for at in range(ROWS)]
@@ -42,6 +44,8 @@ def load(path, **settings):
         ({"text": TEXTS, "rating": [f"{stars}/5" for stars in STARS], "helpful": NOISE}, STARS),
         ({"text": TEXTS, "score": [f"{20 * stars}%" for stars in STARS]}, [20 * stars for stars in STARS]),
         ({"text": TEXTS, "liked": ["FALSE", "TRUE"] * 60}, [0, 1] * 60),
+        ({"text": TEXTS, "label": ["FALSE", "TRUE"] * 60, "n": NOISE}, [0, 1] * 60),
+        ({"text": TEXTS, "rating": [f"{stars}0%" for stars in STARS], "n": NOISE}, [10 * stars for stars in STARS]),
         ({"document": [f"scan {at}.pdf" for at in range(ROWS)], "opinion": TEXTS, "rating": STARS}, STARS),
         ({"term": ["Fall 2015", "Spring 2016"] * 60, "student comments": TEXTS, "rating": STARS}, STARS),
         ({"content": ["film", "book"] * 60, "opinion": TEXTS, "rating": STARS}, STARS),
@@ -113,6 +117,14 @@ def test_folders_of_texts():
     assert flat.names == ("neg", "pos") and flat.parts is None
     assert dict(zip(flat.texts, flat.scores, strict=True)) == {TEXTS[at]: at % 2 for at in range(20, 116)}
     assert set(split.take(make_fold(split, DataSettings()).test).texts) == set(TEXTS[:20])
+
+
+@pytest.mark.parametrize("line_break", [b"\n", b"\r\n", b"\r"])
+def test_files_in_folders_are_the_same_from_any_system(line_break):
+    for label in ("neg", "pos"):
+        Path("films", label).mkdir(parents=True)
+        Path("films", label, "1.txt").write_bytes(line_break.join([b"so", label.encode(), b""]))
+    assert load("films").texts == ["so\nneg", "so\npos"]
 
 
 def test_an_odd_label_names_its_line_and_can_be_dropped():
@@ -203,6 +215,19 @@ def test_a_lexicon_of_praise_stays_above_neutral(scale):
         assert scale[1] < scores[0] < scores[1] < scores[2] <= scale[2]
     both = on_scale(load_lexicon({"bad": 1, "okay": 2, "good": 3}), *scale).scores
     assert np.sign(both - scale[1]).tolist() == [-1, 0, 1]
+
+
+def test_praise_from_also_and_from_a_lexicon_trains_as_praise():
+    main = [f"{word} room {at}" for at in range(24) for word in ("awful", "poor", "okay", "nice", "superb")]
+    also = saved(
+        "more.csv", text=[f"{word} room {at}" for at in range(30) for word in ("good", "ace")], stars=[4, 5] * 30
+    )
+    lexicon = saved("words.csv", word=["comfy", "lovely", "perfect"], score=[1, 2, 3])
+    settings, dataset = Settings(continue_from="none", lexicon=lexicon), load(saved(text=main, stars=STARS))
+    resources = load_resources(settings, dataset, load_also(DataSettings(also=also)))
+    model = fit(settings, dataset, None, resources).model
+    assert model.score(["good room"])[0] == pytest.approx(4, abs=0.5)
+    assert model.score(["comfy room", "lovely room", "perfect room"]).min() > model.score(["room"])[0]
 
 
 def test_the_public_folds_are_those_of_cv():

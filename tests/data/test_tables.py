@@ -2,8 +2,10 @@ import csv
 import gzip
 import io
 import json
+import os
 
 import openpyxl
+import pandas as pd
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -13,7 +15,7 @@ from hypothesis import strategies as st
 from cmsm.config import DataSettings
 from cmsm.data import streams
 from cmsm.data.scored_tables import read_texts
-from cmsm.data.sources import load_dataset
+from cmsm.data.sources import load_dataset, load_unlabelled
 from cmsm.data.tables import open_table
 from cmsm.errors import CmsmError
 
@@ -88,6 +90,13 @@ def test_parquet_keeps_short_floats_as_typed():
     assert rows_of("a.parquet") == [("NA", 0.1), ("bad", -0.7)]
 
 
+def test_parquet_whose_texts_are_not_utf8_is_refused():
+    texts = pyarrow.array(["café noir".encode("cp1252")]).view(pyarrow.string())
+    pyarrow.parquet.write_table(pyarrow.table({"text": texts, "score": [1]}), "a.parquet")
+    with pytest.raises(CmsmError, match=r"a\.parquet is not a readable Parquet file: .*UTF8"):
+        read_scored("a.parquet")
+
+
 def test_xlsx_finds_the_table_behind_notes_and_titles():
     workbook = openpyxl.Workbook()
     workbook.active.append(["Read me"])
@@ -112,6 +121,7 @@ def test_another_encoding_must_be_named(encoding):
         ("a.csv", CSV.replace("NA,0", "NA,"), "line 3: column 'score' is empty"),
         ("a.csv", CSV.replace("NA,0", "NA,nan"), "line 3: column 'score' holds 'nan'"),
         ("a.csv", CSV.replace("NA,0", "NA,1_0"), "line 3: column 'score' holds '1_0'"),
+        ("a.csv", CSV.replace("NA,0", "NA,2-"), "line 3: column 'score' holds '2-'"),
         ("a.csv", CSV.replace("NA,0", "N,A,0"), "line 3: 3 cells in a table of 2 columns"),
         ("a.csv", CSV.replace("NA,0", '"NA,0'), 'line 3: a " opens a cell'),
         ("a.csv", CSV.replace("NA,0", '"N"A,0'), 'line 3: a cell begins with "'),
@@ -122,8 +132,6 @@ def test_another_encoding_must_be_named(encoding):
         ("a.csv", 'score,text\n1,a\n4,"good one\n2,b\n3,c\n5,the screen is 5"\n', 'line 3: a " opens a cell that runs'),
         ("a.csv", 'text,score\n"good one,4\nb,2\nthe screen is 5",5\n', 'line 2: a " opens a cell that runs'),
         ("a.csv", 'text,score\n"a \\"b\\" c",1\n', "line 2: .*write.table"),
-        ("a.csv", b"PK\x03\x04\x14\x00\xff", "an xlsx workbook or a zip archive"),
-        ("a.csv", b"PAR1\x15\x04\xff", "End its name with .parquet"),
         ("a.csv", gzip.compress(b"", mtime=0), "Add .gz"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: a line must have exactly one label"),
         ("a.txt", "so good 5\nso bad 1\n", "only one column.*a tab between"),
@@ -151,6 +159,20 @@ def test_another_encoding_must_be_named(encoding):
 def test_faults_name_their_cause(name, content, message):
     with pytest.raises(CmsmError, match=message):
         read_scored(saved(name, content))
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda frame: (frame.to_excel("a.xlsx"), os.rename("a.xlsx", "a.csv")), "an xlsx workbook or a zip archive"),
+        (lambda frame: frame.to_csv("a.csv", compression="zip"), "an xlsx workbook or a zip archive"),
+        (lambda frame: frame.to_parquet("a.csv"), "End its name with .parquet"),
+    ],
+)
+def test_another_format_named_csv_is_called_what_it_is(write, message):
+    write(pd.DataFrame(ROWS, columns=["text", "score"]))
+    with pytest.raises(CmsmError, match=message):
+        read_scored("a.csv")
 
 
 def test_a_truncated_gzip_file_is_refused(tmp_path):
@@ -218,6 +240,8 @@ def test_texts_come_from_lines_or_from_a_column():
         ("a.csv", 'text\n"two\n\nlines, ""so"""\none\n', ['two\n\nlines, "so"', "one"]),
         ("a.tsv", 'text\n"two\nrows"\n', ['"two', 'rows"']),
         ("a.csv", "Kommentar\nsehr gutes Hotel\nnie wieder\n", ["sehr gutes Hotel", "nie wieder"]),
+        ("a.csv", 'Survey of 2024\n""\ntext\ngood, really\n', ["good, really"]),
+        ("a.csv", "# Exported: today\n# Source: shop\nReview\ngood\n", ["good"]),
         ("a.csv", "What did you think?\ngood\nbad\n", ["good", "bad"]),
         ("a.csv", "Great\nnot very good\nso so bad\n", ["Great", "not very good", "so so bad"]),
         ("a.csv", 'score,text\n5,"Good\nbut, slow"\n', ["Good\nbut, slow"]),
@@ -227,6 +251,20 @@ def test_texts_come_from_lines_or_from_a_column():
 )
 def test_tables_of_texts_without_scores(name, content, texts):
     assert read_texts(saved(name, content)) == texts
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "a.csv has no texts"),
+        ("text\n", "a.csv has no texts"),
+        ("text\ncafé\n".encode("cp1252"), "does not reach unlabelled texts: save the file as UTF-8"),
+        ("a,b\nso very good,so very bad\n" * 2, "does not reach unlabelled texts: .* a column named text"),
+    ],
+)
+def test_faults_of_unlabelled_texts_come_with_advice_that_works(content, message):
+    with pytest.raises(CmsmError, match=message):
+        load_unlabelled(saved("a.csv", content))
 
 
 AWKWARD_TEXTS = st.lists(
