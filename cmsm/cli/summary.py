@@ -33,9 +33,7 @@ def print_measures(metrics: Mapping[str, Any]) -> None:
 
 def print_caveats(run: Mapping[str, Any]) -> None:
     """What a reader must know to trust the figures, from a run's metrics and tags."""
-    from cmsm.experiments.describing import notes_of
-
-    for name, note in (notes := notes_of(run)).items():
+    for name, note in (notes := run.get("notes", {})).items():
         click.echo(note if name == "start" else f"Warning: {note}", err=True)
     if run.get("iterations") == 0 and "diverged" not in notes:
         click.echo(

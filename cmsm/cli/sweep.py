@@ -31,8 +31,10 @@ def sweep(experiment: str, as_json: bool, **chosen: Any) -> None:
         print_json({"run_id": swept.run_id, **counts, "findings": swept.findings, "cells": table.to_dict("records")})
     else:
         hidden = ["run_id", "error", "best", "m", *table.filter(like="validation_")]
-        shown = table.drop(columns=hidden).rename(
-            columns=lambda name: name.removeprefix("test_").removeprefix("folds_").replace("_", " ")
+        shown = (
+            table.drop(columns=hidden)
+            .dropna(axis=1, how="all")
+            .rename(columns=lambda name: name.removeprefix("test_").removeprefix("folds_").replace("_", " "))
         )
         click.echo(to_markdown(shown.loc[:, shown.astype(bool).any()]), nl=False)
         for finding in swept.findings:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from cmsm.display.figures import save_figure
-from cmsm.display.tables import numeric_columns, text_rows, write_formats, write_text
+from cmsm.display.tables import numeric_columns, text_rows, to_csv, to_latex, to_markdown, write_text
 
 PAGE = "report.html"
 
@@ -65,7 +65,11 @@ def write_blocks(blocks: Sequence[Block], folder: Path, pdf: bool = False) -> li
     written = []
     for block in blocks:
         if isinstance(block, ReportTable):
-            written += write_formats(block.frame, folder / "tables" / block.name, exact=block.exact)
+            exact = block.frame if block.exact is None else block.exact
+            formats = {"md": to_markdown(block.frame), "tex": to_latex(block.frame), "csv": to_csv(exact)}
+            for ending, text in formats.items():
+                written.append(folder / "tables" / f"{block.name}.{ending}")
+                write_text(text, written[-1])
         elif isinstance(block, Chart):
             for ending in ("png", "pdf") if pdf else ("png",):
                 written.append(folder / "figures" / f"{block.name}.{ending}")

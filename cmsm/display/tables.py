@@ -4,7 +4,6 @@ import numbers
 import os
 import re
 from collections.abc import Callable
-from pathlib import Path
 
 import pandas as pd
 from tabulate import tabulate
@@ -12,7 +11,8 @@ from tabulate import tabulate
 from cmsm.display.spreadsheets import spreadsheet_text
 from cmsm.files import replacing
 
-_MARKDOWN_MARKS = re.compile(r"[\\`*_\[\]<>|&$~]")
+# An underscore within a word is no mark, and `learning_rate` is also read in terminals.
+_MARKDOWN_MARKS = re.compile(r"[\\`*\[\]<>|&$~]|(?<![a-zA-Z0-9])_|_(?![a-zA-Z0-9])")
 _LATEX = str.maketrans(
     {mark: "\\" + mark for mark in "&%$#_{}"}
     | {
@@ -43,30 +43,26 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN_MARKS.sub(r"\\\g<0>", text)
 
 
-def latex_text(text: str) -> str:
-    return text.translate(_LATEX)
-
-
-def text_rows(frame: pd.DataFrame, digits: int = 3, escape: Callable[[str], str] = str) -> list[list[str]]:
+def text_rows(frame: pd.DataFrame, escape: Callable[[str], str] = str) -> list[list[str]]:
     """The headings, then each row, as text."""
     rows = [frame.columns, *frame.itertuples(index=False, name=None)]
-    return [[escape(format_cell(value, digits)) for value in row] for row in rows]
+    return [[escape(format_cell(value)) for value in row] for row in rows]
 
 
 def numeric_columns(frame: pd.DataFrame) -> list[bool]:
     return [pd.api.types.is_numeric_dtype(kind) for kind in frame.dtypes]
 
 
-def to_markdown(frame: pd.DataFrame, digits: int = 3) -> str:
+def to_markdown(frame: pd.DataFrame) -> str:
     """Padded, so that it also reads well in a terminal."""
-    heading, *rows = text_rows(frame, digits, markdown_text)
+    heading, *rows = text_rows(frame, markdown_text)
     sides = ["right" if numeric else "left" for numeric in numeric_columns(frame)]
     return tabulate(rows, heading, "pipe", disable_numparse=True, colalign=sides if rows else None) + "\n"
 
 
-def to_latex(frame: pd.DataFrame, digits: int = 3) -> str:
+def to_latex(frame: pd.DataFrame) -> str:
     """A `tabular` that needs the booktabs package."""
-    heading, *rows = text_rows(frame, digits, latex_text)
+    heading, *rows = text_rows(frame, lambda text: text.translate(_LATEX))
     sides = "".join("r" if numeric else "l" for numeric in numeric_columns(frame))
     return pd.DataFrame(rows, columns=heading).to_latex(index=False, escape=False, column_format=sides)
 
@@ -84,15 +80,3 @@ def to_csv(frame: pd.DataFrame) -> str:
 def write_text(text: str, path: str | os.PathLike[str]) -> None:
     with replacing(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
-
-
-def write_formats(frame: pd.DataFrame, stem: Path, digits: int = 3, exact: pd.DataFrame | None = None) -> list[Path]:
-    """Write STEM.md, STEM.tex and STEM.csv. `exact` holds the CSV's numbers where `frame` has them as text."""
-    files = {
-        Path(f"{stem}.md"): to_markdown(frame, digits),
-        Path(f"{stem}.tex"): to_latex(frame, digits),
-        Path(f"{stem}.csv"): to_csv(frame if exact is None else exact),
-    }
-    for path, text in files.items():
-        write_text(text, path)
-    return list(files)

@@ -96,8 +96,8 @@ def _translated(model: Model, dataset: Dataset, rows: Dataset, predictions: Pred
     said = own_sides[np.searchsorted(model.levels, predictions.classes_among(model.levels))]
     classes = np.where(np.isin(said, levels), said, levels[chances.argmax(axis=1)])
     names = tuple(SIDES[levels.astype(int) + 1].tolist())
-    groups = {name: np.array(titles)[sides == level] for name, level in zip(names, levels, strict=True)}
-    note += f" Classes: {'; '.join(f'{name} is {_listed(group)}' for name, group in groups.items() if len(group))}."
+    groups = {name: ", ".join(np.array(titles)[sides == level]) for name, level in zip(names, levels, strict=True)}
+    note += f" Classes: {'; '.join(f'{name} is {group}' for name, group in groups.items() if group)}."
     if not np.isin(own_sides, levels).all():
         note += " No row is neutral, so the model had to choose a side."
     true = _sides(nearest_levels(labels, values), low, high)
@@ -124,10 +124,6 @@ def _values(
 
 def _sides(values: NDArray, low: float, high: float) -> NDArray:
     return np.sign(np.round(values - (low + high) / 2, 9)) + 0.0
-
-
-def _listed(titles: NDArray) -> str:
-    return ", ".join(titles.tolist())
 
 
 def _range_of(model: Model) -> tuple[float, float]:

@@ -14,9 +14,7 @@ from cmsm.experiments import summaries
 from cmsm.experiments.describing import (
     common_tags,
     data_params,
-    mark_tags,
     note_tags,
-    notes_of,
     run_label,
     run_name,
     settings_read_by,
@@ -28,7 +26,7 @@ from cmsm.experiments.jobs import Job
 from cmsm.experiments.plans import Plan
 from cmsm.experiments.predictions import write_confusion
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.queries import MissingArtifact, Row, as_row, find_rows, read_json
+from cmsm.tracking.queries import MissingArtifact, Row, find_rows, read_json, read_row
 from cmsm.tracking.runs import PARENT_TAG, Run, describe_error, open_run, record_run, to_json
 from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store
@@ -102,15 +100,14 @@ class CrossValidation:
         result.params = json.loads(to_json({**result.params, **data_params(self._inputs, data), "repeat": repeat}))
         files[RESULT_FILE] = json.dumps(vars(result), default=lambda number: number.item()).encode()
         name = f"fold {number}{f' repeat {repeat}' * (self.plan.repeats > 1)} of {self.name}"
-        marks = mark_tags(name, "diverged" if "diverged" in result.notes else None)
         run_id = record_run(
             self._store,
             "fold",
-            marks.pop("mlflow.runName"),
+            name,
             self._run.id,
             params=result.params,
             metrics=result.metrics,
-            tags={**common_tags(self._inputs), **result.tags, **note_tags(result.notes), **marks, "key": self.key},
+            tags={**common_tags(self._inputs), **result.tags, **note_tags(result.notes, name), "key": self.key},
             status=result.status,
             started=time.time() - result.metrics.get("wall_seconds", 0),
             files=files,
@@ -155,11 +152,12 @@ class CrossValidation:
         agreed = summaries.agreed_settings(results, self._read)
         params = {name: value for name, value in agreed.items() if name not in ("repeat", "fold")}
         metrics, tags = summaries.summary_metrics(results, tables["predictions"]), summaries.summary_tags(results)
-        tags |= mark_tags(self.name, "diverged" if metrics["folds_diverged"] else None)
-        tags |= page_tag([*self._findings(metrics, tags["error"]), *notes_of(tags).values()], dataset.name)
+        notes = summaries.summary_notes(results)
+        tags |= note_tags(notes, self.name)
+        tags |= page_tag([*self._findings(metrics, tags["error"]), *notes.values()], dataset.name)
         self._run.log(params, metrics, tags, summaries.mean_curves(tables["curves"]))
         self._run.end("FAILED" if metrics["folds_failed"] else "FINISHED")
-        self.row = as_row(self._store.client.get_run(self._run.id))
+        self.row = read_row(self._store, self._run.id)
         self._results.clear()
 
     def _findings(self, metrics: dict[str, float], error: str | None) -> Iterator[str]:

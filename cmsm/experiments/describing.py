@@ -34,13 +34,10 @@ def common_tags(inputs: Inputs) -> dict[str, str]:
     return {"data_name": inputs.dataset.name, "data_digest": inputs.dataset.digest, "code": code_digest()}
 
 
-def note_tags(notes: Mapping[str, str]) -> dict[str, str]:
-    """A tag for each note, and one that lists them."""
-    return {**notes, "notes": ",".join(notes)} if notes else {}
-
-
-def notes_of(run: Mapping[str, Any]) -> dict[str, str]:
-    return {name: run[name] for name in run.get("notes", "").split(",") if name}
+def note_tags(notes: Mapping[str, str], name: str | None = None) -> dict[str, str]:
+    """A tag for each note, and one that lists them. With the run's `name`, also its mark if it diverged."""
+    marks = mark_tags(name, "diverged" if "diverged" in notes else None) if name else {}
+    return {**notes, "notes": ",".join(notes), **marks} if notes else marks
 
 
 @cache
@@ -60,11 +57,12 @@ def run_label(settings: Mapping[str, Any], also: Iterable[str] = (), with_m: boo
     if not with_m or names_a_file(read.get("continue_from")):  # an earlier model decides it
         m = None
     changes = setting_words({"m": m, **_departures({**read, "also": tuple(also or ())}, _preset(method))})
-    return " ".join([method_name(method), *changes])
+    return " ".join([bare_name(method), *changes])
 
 
-def method_name(method: str) -> str:
-    return PurePath(method).stem if is_yaml(method) else method
+def bare_name(name_or_path: str) -> str:
+    """Of a method or an experiment."""
+    return PurePath(name_or_path).stem if is_yaml(name_or_path) else name_or_path
 
 
 def setting_words(settings: Mapping[str, Any]) -> list[str]:
@@ -112,9 +110,21 @@ def command_line(words: Iterable[str], settings: Mapping[str, Any]) -> str:
     return shlex.join(line)
 
 
+def asked_of(row: Mapping[str, Any]) -> dict[str, Any]:
+    """The `data` and `settings` that a stored cross-validation was asked to run."""
+    try:
+        return json.loads(row["asked"])
+    except json.JSONDecodeError:  # release 0.1 let MLflow cut this tag short, so the run's parameters stand in
+        return {"data": pick(DataSettings, row), "settings": pick(Settings, row)}
+
+
+def sweep_command(name: str) -> str:
+    return command_line(["sweep", name if name in conf_names("experiments") else f"{name}.yaml"], {})
+
+
 def cv_command(row: Mapping[str, Any]) -> str:
     """The command that resumes this stored cross-validation."""
-    asked = json.loads(row["asked"])
+    asked = asked_of(row)
     method = asked["settings"]["method"]
     settings = _departures(pick(Settings, asked["settings"]), {} if is_yaml(method) else _preset(method))
     data = _departures(asked["data"], asdict(DataSettings()))

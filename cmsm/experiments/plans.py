@@ -9,7 +9,7 @@ from typing import Any
 
 from cmsm.config import DataSettings, RunSettings, Settings, build, conf_file, pick, read_yaml
 from cmsm.errors import CmsmError, suggestion
-from cmsm.experiments.describing import method_name
+from cmsm.experiments.describing import bare_name
 from cmsm.rivals.table import rival_named
 
 MAX_PLANS = 10_000
@@ -95,7 +95,7 @@ def _plans_of(grid: Mapping[str, Any]) -> Iterator[Plan]:
         data, run = build(DataSettings, pick(DataSettings, values)), build(RunSettings, pick(RunSettings, values))
         used = {**asdict(data), **asdict(settings), **asdict(run)}
         varied = [f"{name}={used[name]}" for name in axes if name in values and name != "method"]
-        method = method_name(str(values.get("method") or settings.method))  # two files may adjust the same method
+        method = bare_name(str(values.get("method") or settings.method))  # two files may adjust the same method
         label = _filled(str(grid["label"]), used) if grid.get("label") else " ".join([method, *varied])
         yield Plan(data, settings, run.repeats, run.keep_models, probes, label, str(grid.get("name") or ""))
 

@@ -1,13 +1,13 @@
 """Cross-validations and sweeps read back from the store, at one file a table for each cross-validation."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from cmsm.config import DataSettings, Settings, build, pick
-from cmsm.experiments.describing import mark_tags
+from cmsm.errors import CmsmError, suggestion
+from cmsm.experiments.describing import bare_name, mark_tags, sweep_command
 from cmsm.tracking.queries import COLUMNS, Row, find_rows, read_artifact_table, read_json
 from cmsm.tracking.store import Store, tag_name
 
@@ -27,7 +27,8 @@ def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
             ended.setdefault(row["key"], row)
     rows, missing = list(ended.values()), []
     if sweep is not None:
-        cells = _latest_cells(store, sweep)
+        latest = next((row for row in sweep_rows(store) if row["experiment"] == sweep), None)
+        cells = read_json(store, latest["run_id"], CELLS_FILE) if latest else []
         rows = [ended[cell["key"]] | cell for cell in cells if cell["key"] in ended]
         missing = [cell["label"] for cell in cells if cell["key"] not in ended]
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*COLUMNS, "grid", "label"])
@@ -35,12 +36,18 @@ def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
     return frame
 
 
-def _latest_cells(store: Store, name: str) -> list[dict[str, str]]:
-    sweeps = [row for row in find_rows(store, "sweep", {"experiment": name}) if "opened" in row]
-    if not sweeps:
-        return []
-    latest = max(sweeps, key=lambda row: float(row["opened"]))
-    return read_json(store, latest["run_id"], CELLS_FILE, latest["artifact_uri"])
+def sweep_rows(store: Store) -> list[Row]:
+    """The sweeps that got as far as listing their cells. The one that was opened last comes first."""
+    return sorted((row for row in find_rows(store, "sweep") if "opened" in row), key=lambda row: -float(row["opened"]))
+
+
+def sweep_named(store: Store, typed: str) -> str:
+    """From an experiment's name, or its file as `cmsm sweep` was given it."""
+    name, known = bare_name(typed), {row["experiment"] for row in sweep_rows(store)}
+    if name not in known:
+        others = f"{suggestion(name, known)} " if known else ""
+        raise CmsmError(f"The store has no sweep {name!r}. {others}To make it, run: {sweep_command(name)}")
+    return name
 
 
 def read_results(store: Store, runs: pd.DataFrame, table: str) -> pd.DataFrame:
@@ -51,11 +58,6 @@ def read_results(store: Store, runs: pd.DataFrame, table: str) -> pd.DataFrame:
     ]
     filled = [frame for frame in frames if len(frame)] or frames
     return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame(columns=["cv_run_id", "repeat", "fold"])
-
-
-def chosen_settings(row: Mapping[str, Any]) -> tuple[DataSettings, Settings]:
-    """What a cross-validation was asked to run."""
-    return stored_settings(json.loads(row["asked"]))
 
 
 def stored_settings(stored: Mapping[str, Any]) -> tuple[DataSettings, Settings]:

@@ -1,8 +1,10 @@
-"""A paired test for cross-validation, where folds share most of their training rows."""
+"""Paired tests: for cross-validation, where folds share most of their training rows, and for one set of rows."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 SIGNIFICANCE = 0.05
@@ -10,7 +12,7 @@ SIGNIFICANCE = 0.05
 
 @dataclass(frozen=True)
 class Difference:
-    """A mean difference, the half-width of its 95% interval, and its two-sided p-value."""
+    """A mean difference, the half-width of its interval (95% unless asked), and its two-sided p-value."""
 
     mean: float
     margin: float
@@ -18,7 +20,7 @@ class Difference:
     pairs: int
 
 
-def corrected_t_test(differences: np.ndarray, test_to_training: float) -> Difference:
+def corrected_t_test(differences: NDArray, test_to_training: float, chance: float = SIGNIFICANCE) -> Difference:
     """The corrected resampled t-test of Nadeau & Bengio (2003).
 
     The plain test divides the variance by the number of pairs, so repeating folds makes any gap look certain. This
@@ -30,4 +32,16 @@ def corrected_t_test(differences: np.ndarray, test_to_training: float) -> Differ
     mean = float(differences.mean())
     error = float(np.sqrt(differences.var(ddof=1) * (1 / pairs + test_to_training)))
     p = 2 * stdtr(pairs - 1, -abs(mean) / error) if error else mean == 0
-    return Difference(mean, error * float(stdtrit(pairs - 1, 0.975)), float(p), pairs)
+    return Difference(mean, error * float(stdtrit(pairs - 1, 1 - chance / 2)), float(p), pairs)
+
+
+def jackknife(gap: Callable[[NDArray], float], units: NDArray, most: int, chance: float = SIGNIFICANCE) -> Difference:
+    """The t-test for a measure that is no mean over rows, by leaving out each of up to `most` blocks of rows.
+
+    `gap` takes a mask of rows. `units` numbers them from 0, alike where they must stay together.
+    """
+    whole, count = gap(np.ones(len(units), bool)), int(units.max()) + 1
+    if (blocks := min(count, most)) < 2:
+        return corrected_t_test(np.array([whole]), 0)
+    without = np.array([gap(units % blocks != block) for block in range(blocks)])
+    return replace(corrected_t_test(whole + (blocks - 1) * (without.mean() - without), 0, chance), pairs=count)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from cmsm.data.dataset import Dataset
-from cmsm.experiments.describing import note_tags
 from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, loss_points
 from cmsm.experiments.inputs import digest_of
 from cmsm.experiments.metrics import pearson
 from cmsm.experiments.predictions import prediction_table
+from cmsm.tracking.tags import as_text
 
 _PLACE = ["repeat", "fold"]
 
@@ -26,9 +26,9 @@ def fold_tables(by_run: Mapping[str, FoldResult], dataset: Dataset, probes: Sequ
     """The tables that reports read, from a cross-validation's results by run id."""
     folds = [
         {
-            **{name: _as_cell(value) for name, value in each.params.items()},
-            **each.metrics,
             **{"error": None, "diverged": None, **each.tags, **each.notes, "run_id": run_id, "status": each.status},
+            **{name: as_text(value) if isinstance(value, list) else value for name, value in each.params.items()},
+            **each.metrics,
         }
         for run_id, each in by_run.items()
     ]
@@ -45,10 +45,6 @@ def fold_tables(by_run: Mapping[str, FoldResult], dataset: Dataset, probes: Sequ
         "predictions": predictions,
         "probes": pd.DataFrame(probed, columns=[*_PLACE, "text", "score"]),
     }
-
-
-def _as_cell(value: Any) -> Any:
-    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
 
 
 def _with_one_type_a_column(frame: pd.DataFrame) -> pd.DataFrame:
@@ -92,7 +88,6 @@ def summary_metrics(results: Sequence[FoldResult], predictions: pd.DataFrame) ->
 
 def summary_tags(results: Sequence[FoldResult]) -> dict[str, Any]:
     return {
-        **note_tags(summary_notes(results)),
         "error": next((each.tags["error"] for each in results if "error" in each.tags), None),
         "outside_resources": outside_resources(results),
         "folds_digest": digest_of([each.tags.get("test_digest") for each in results]),

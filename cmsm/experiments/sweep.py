@@ -14,9 +14,9 @@ from cmsm.display.figures import save_figure
 from cmsm.display.tables import to_csv, write_text
 from cmsm.experiments.cv import CrossValidation
 from cmsm.experiments.describing import command_line, distinct_name, setting_words
-from cmsm.experiments.findings import choice_text, page_tag, scores_text
+from cmsm.experiments.findings import page_tag, scores_text
 from cmsm.experiments.inputs import digest_of, named_files
-from cmsm.experiments.metrics import CRITERIA, F1, MAE, Criterion, criterion_of_runs
+from cmsm.experiments.metrics import F1, MAE, RMSE, Criterion, criterion_of_runs
 from cmsm.experiments.plans import Plan, read_experiment
 from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, set_mark
 from cmsm.experiments.running import earlier_run, prepare, run_all
@@ -24,8 +24,6 @@ from cmsm.tracking.queries import find_rows
 from cmsm.tracking.runs import Run, open_run
 from cmsm.tracking.store import Store
 
-_ALWAYS = ("test_mae", "test_mae_sd", "test_pearson", "test_pearson_sd", "validation_mae")
-_IF_MEASURED = ("test_f1", "test_f1_sd", "test_auc", *(criterion.key for criterion in CRITERIA))
 _COUNTS = ("folds_finished", "folds_failed", "folds_diverged")
 
 
@@ -98,7 +96,7 @@ def _finding(criterion: Criterion, ranked: Sequence[CrossValidation]) -> str:
     second = "".join(f" Next is {each.label}, with {each.row[criterion.key]:.3f}." for each in ranked[1:2])
     return (
         f"On {row['data_name']} (split {row['split']}), {standing} is {best.label}, with {scores_text(row)}. "
-        f"It was chosen by {choice_text(criterion, row)}.{second}"
+        f"It was chosen by validation {criterion.title} {row[criterion.key]:.3f}.{second}"
     )
 
 
@@ -111,7 +109,10 @@ def _log_winner(run: Run, winner: CrossValidation) -> None:
 
 
 def _table(pairs: Sequence[tuple[Plan, CrossValidation]], winners: Sequence[CrossValidation]) -> pd.DataFrame:
-    measures = [*_ALWAYS, *(name for name in _IF_MEASURED if any(name in each.row for _, each in pairs))]
+    logged = {name for _, each in pairs for name in each.row}
+    tested = ["mae", "pearson", *["rmse"] * (RMSE.key in logged), *["f1"] * ("test_f1" in logged)]
+    measures = [f"test_{name}{end}" for name in tested for end in ("", "_sd")]
+    measures += [MAE.key, *(name for name in ("test_auc", F1.key, RMSE.key) if name in logged)]
     rows = [
         {
             **{"grid": plan.grid, "label": plan.label, "best": each in winners},
@@ -127,7 +128,7 @@ def _table(pairs: Sequence[tuple[Plan, CrossValidation]], winners: Sequence[Cros
 
 def _write_summary(run: Run, table: pd.DataFrame, criterion: Criterion) -> None:
     """The UI previews four columns, so the scores come first."""
-    score = "test_f1" if criterion is F1 else "test_mae"
+    score = f"test_{criterion.name}"
     columns = dict.fromkeys(["label", score, criterion.key, "best", *table.columns[1:], "grid"])
     with run.artifacts() as folder:
         write_text(to_csv(table[list(columns)].round(6)), folder / "summary.csv")

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from cmsm.data.scales import split_scale
 from cmsm.data.splits import Fold, make_fold
 from cmsm.display.figures import loss_curves, save_figure
 from cmsm.errors import CmsmError
-from cmsm.experiments.describing import common_tags, data_params, mark_tags, note_tags, run_name, settings_read_by
+from cmsm.experiments.describing import common_tags, data_params, note_tags, run_name, settings_read_by
 from cmsm.experiments.findings import page_tag, scores_text
 from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold
 from cmsm.experiments.inputs import load_inputs, method_digest
@@ -50,7 +51,6 @@ def train(
     settings: Settings,
     out: str | os.PathLike[str] | None = None,
     final_fit: bool = False,
-    parent: str | None = None,
     tags: Mapping[str, Any] | None = None,
 ) -> Trained:
     """With `final_fit` the model is then trained again on all rows that may train. Metrics are from before."""
@@ -64,12 +64,12 @@ def train(
     name = run_name(inputs, data, settings, last="final" * final_fit)
     tags = {**common_tags(inputs), "code": code, **(tags or {})}
     params = {**data_params(inputs, data), "method": settings.method, "final_fit": final_fit}
-    with open_run(store, "train", name, parent, tags) as run:
+    with open_run(store, "train", name, tags=tags) as run:
         run.log(params)
         run.log_dataset(dataset.name, dataset.digest, data.data, len(dataset))
-        with _LiveCurves(run) as curves:
+        with _live_curves(run) as on_iteration:
             try:
-                result = run_fold(settings, dataset, fold, inputs.also, curves.add)
+                result = run_fold(settings, dataset, fold, inputs.also, on_iteration)
             except BaseException:
                 run.log(settings_read_by(asdict(settings)))  # not sooner: a finished fit may have adjusted them
                 raise
@@ -81,7 +81,7 @@ def train(
             model.save(out)
         finding = f"On {len(result.test_rows):,} rows of {dataset.name}, it has {scores_text(result.metrics)}."
         page = page_tag([finding, FINAL_FIT_NOTE * final_fit, *notes.values()], dataset.name)
-        run.log(tags={**note_tags(notes), **mark_tags(name, "diverged" if "diverged" in notes else None), **page})
+        run.log(tags=note_tags(notes, name) | page)
         with run.artifacts() as folder:
             _write_artifacts(folder, dataset, {**params, **result.params}, settings, result)
             if model:
@@ -90,7 +90,7 @@ def train(
             log_model(store.client, run.id, model)
         wall = {"wall_seconds": time.perf_counter() - started}
         run.log(metrics=wall)
-    tags = {**tags, **result.tags, **note_tags(notes)}
+    tags = {**tags, **result.tags, "notes": notes}
     return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, tags, model)
 
 
@@ -105,33 +105,26 @@ def _final_fit(fitted: Fit, dataset: Dataset, fold: Fold) -> tuple[Model, dict[s
     return again.model, notes
 
 
-class _LiveCurves:
+@contextmanager
+def _live_curves(run: Run) -> Iterator[Callable[[Iteration], None]]:
     """Shows progress, and sends the losses to the run in batches while training goes on."""
+    points: list[Point] = []
+    sent_at = time.monotonic()
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
-        self._points: list[Point] = []
-        self._sent_at = time.monotonic()
-        self._bar = progress_bar("Training")
+    def add(iteration: Iteration) -> None:
+        nonlocal points, sent_at
+        points += loss_points(*curve_point(iteration))
+        bar.set_postfix_str(f"{iteration.stage}, validation MAE {iteration.validation_loss:.4f}", refresh=False)
+        bar.update()
+        if time.monotonic() - sent_at >= FLUSH_SECONDS:
+            run.log(points=points)
+            points, sent_at = [], time.monotonic()
 
-    def __enter__(self) -> "_LiveCurves":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._bar.close()
-        self._send()
-
-    def add(self, iteration: Iteration) -> None:
-        self._points += loss_points(*curve_point(iteration))
-        self._bar.set_postfix_str(f"{iteration.stage}, validation MAE {iteration.validation_loss:.4f}", refresh=False)
-        self._bar.update()
-        if time.monotonic() - self._sent_at >= FLUSH_SECONDS:
-            self._send()
-
-    def _send(self) -> None:
-        points, self._points = self._points, []
-        self._run.log(points=points)
-        self._sent_at = time.monotonic()
+    try:
+        with progress_bar("Training") as bar:
+            yield add
+    finally:
+        run.log(points=points)
 
 
 def _check_writable(out: str | os.PathLike[str], store: Store, data: DataSettings, settings: Settings) -> None:

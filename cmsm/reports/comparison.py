@@ -1,18 +1,15 @@
 """Methods side by side on the same folds: means, spreads, paired tests, and the folds that failed."""
 
-import re
-
 import pandas as pd
 
 from cmsm.display import charts
 from cmsm.display.document import Block, Chart, Notice, ReportTable, Section
 from cmsm.display.tables import format_cell
-from cmsm.experiments.findings import DEMO
+from cmsm.experiments.findings import DEMO, DEMO_DATA
 from cmsm.experiments.metrics import MAE, Criterion
-from cmsm.experiments.significance import Difference
 from cmsm.reports import mistakes
-from cmsm.reports.differences import difference, finding, p_text
-from cmsm.reports.evidence import DEMO_DATA, SHOWN, Evidence, metric_title
+from cmsm.reports.differences import difference, finding, margin_text, p_text
+from cmsm.reports.evidence import SHOWN, Evidence, metric_title
 
 MOST_CURVES = 6
 MOST_LINES = 8
@@ -37,19 +34,13 @@ def _folds_text(run: pd.Series) -> str:
 
 
 def _stage_columns(summary: pd.DataFrame) -> list[str]:
-    return [name for name in summary if re.fullmatch("iterations_(?!(.*_)?(sd|folds)$).+", name)]
+    return list(summary.filter(regex="^iterations_(?!(.*_)?(sd|folds)$)").dropna(axis=1, how="all"))
 
 
 def _iterations_text(run: pd.Series, stages: list[str]) -> str:
     counts = [f"{run[stage]:.1f}" for stage in stages if pd.notna(run[stage])]
     total = format_cell(run["iterations"], 1)
     return f"{' + '.join(counts)} = {total}" if len(counts) > 1 else total
-
-
-def _difference_text(gap: Difference) -> str:
-    if not gap.pairs:
-        return ""
-    return ("+" if gap.mean > 0 else "") + format_cell(gap.mean) + (f" ± {format_cell(gap.margin)}" * (gap.pairs > 1))
 
 
 def comparison_table(
@@ -64,18 +55,19 @@ def comparison_table(
 
     `beside` has the paper's figures, and the table then keeps to the measures that the paper has.
     """
-    summary, stages = group.summary.loc[order], _stage_columns(group.summary)
+    summary, stages = group.runs.loc[order], _stage_columns(group.runs)
     gaps = {run_id: difference(group, run_id, order[0], measure) for run_id in order[1:]}
     measures = list(dict.fromkeys([f"test_{measure.name}", *(SHOWN if beside is None else _IN_THE_PAPER)]))
     scores = {metric: metric_title(metric) for metric in measures}
     rows = {}
     for run_id, run in summary.iterrows():
         gap = gaps.get(run_id)
+        less = "+" * (gap.mean > 0) + format_cell(gap.mean) + margin_text(gap) if gap else "reference" * bool(gaps)
         rows[run_id] = {
             "Method": run["label"],
             **{heading: spread_text(run, metric) for metric, heading in scores.items()},
             "Iterations": _iterations_text(run, stages),
-            f"{scores[measures[0]]} less reference": _difference_text(gap) if gap else "reference" * bool(gaps),
+            f"{scores[measures[0]]} less reference": less,
             "p": p_text(gap.p) if gap else "",
             metric_title(measure.key): format_cell(run[measure.key]),
             "Folds": _folds_text(run),
@@ -116,9 +108,8 @@ def _test_caption(folds: int, measure: Criterion) -> str:
 
 def failures(group: Evidence, name: str) -> list[Block]:
     rows = []
-    for run_id, run in group.summary[group.summary["failed"] > 0].iterrows():
-        folds = group.source(run_id, "folds").drop(index=group.finished_folds(run_id).index)
-        for cause, same in folds.groupby(folds["error"].fillna("").replace("", "The test MAE is not finite.")):
+    for run_id, run in group.runs[group.runs["failed"] > 0].iterrows():
+        for cause, same in group.source(run_id, "folds").groupby("error"):
             places = ", ".join(f"{repeat}/{fold}" for repeat, fold in zip(same["repeat"], same["fold"], strict=True))
             rows.append({"Method": run["label"], "Failed": len(same), "Repeat/fold": places, "Cause": cause})
     if not rows:
@@ -151,7 +142,8 @@ def compare(group: Evidence) -> Section:
     """All that can be said of one comparable group, whatever its data."""
     name, ranked, measure = group.slug, group.ranked(), group.criterion
     blocks = [comparison_table(group, name, "Comparison", ranked.index, measure), *failures(group, name)]
-    scored, leaders = ranked[ranked["finished"] > 0], group.best_of_each_method(len(ranked))
+    scored = ranked.dropna(subset="test_mae")
+    leaders = scored.drop_duplicates("method")
     if len(scored) > 1:
         caption = _SPREAD + f" The best {charts.MOST_BARS} runs on validation rows." * (len(scored) > charts.MOST_BARS)
         figure = charts.error_bars(scored.head(charts.MOST_BARS), f"test_{measure.name}")

@@ -1,18 +1,15 @@
 """How far two cross-validations are apart on the test rows that they share, and what that says about the best."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from cmsm.display.tables import format_cell
 from cmsm.experiments.metrics import F1, MAE, Criterion, Predictions
-from cmsm.experiments.significance import SIGNIFICANCE, Difference, corrected_t_test
+from cmsm.experiments.significance import SIGNIFICANCE, Difference, corrected_t_test, jackknife
 from cmsm.reports.evidence import Evidence
 
 JACKKNIFE_GROUPS = 20
 _PLACE = ["repeat", "fold"]
-_UNPAIRED = corrected_t_test(np.empty(0), 0)
 
 
 def difference(group: Evidence, run_id: str, reference: str, measure: Criterion = MAE) -> Difference:
@@ -20,17 +17,17 @@ def difference(group: Evidence, run_id: str, reference: str, measure: Criterion 
     run = group.runs.loc[run_id]
     if run["folds"] == 1:
         return _by_row(_common_rows(group, run_id, reference), measure)
-    columns = [*_PLACE, "test_digest", "excluded_rows", f"test_{measure.name}"]
-    ours, theirs = (
-        group.finished_folds(each).reindex(columns=columns).set_index(_PLACE) for each in (run_id, reference)
-    )
+    metric = f"test_{measure.name}"
+    columns = [*_PLACE, "test_digest", "excluded_rows", metric]
+    tables = (group.source(each, "folds").reindex(columns=columns) for each in (run_id, reference))
+    ours, theirs = (folds.dropna(subset=metric).set_index(_PLACE) for folds in tables)
     ours, theirs = ours.align(theirs, "inner", axis=0)
     # A run that started from an earlier model is not tested on the rows that this model had seen.
     lacks_rows = any(folds["excluded_rows"].gt(0).any() for folds in (ours, theirs))
     if lacks_rows or ours["test_digest"].ne(theirs["test_digest"]).any():
         gaps = np.array([_gap(rows, measure) for _, rows in _common_rows(group, run_id, reference).groupby(_PLACE)])
     else:
-        gaps = (ours[columns[-1]] - theirs[columns[-1]]).dropna().to_numpy(float)
+        gaps = (ours[metric] - theirs[metric]).to_numpy(float)
     # One fold tests and one stops. Rows that always train would shrink this ratio, yet add no test rows.
     return corrected_t_test(gaps, 1 / max(run["folds"] - 2, 1))
 
@@ -54,18 +51,14 @@ def _gap(rows: pd.DataFrame, measure: Criterion) -> float:
 
 def _by_row(rows: pd.DataFrame, measure: Criterion) -> Difference:
     """Every repeat meets the same test rows, so the rows are what is paired."""
-    if rows.empty:
-        return _UNPAIRED
-    if measure is MAE:
+    if measure is MAE or rows.empty:
         gaps = (rows["predicted"] - rows["label"]).abs() - (rows["predicted_reference"] - rows["label"]).abs()
-        return corrected_t_test(gaps.groupby(rows["row"]).mean().to_numpy(), 0)
-    # The other measures are no mean over rows. The jackknife's pseudo-values stand in for one.
-    places, distinct = pd.factorize(rows["row"])
-    whole, count = _gap(rows, measure), min(JACKKNIFE_GROUPS, len(distinct))
-    if count < 2:
-        return corrected_t_test(np.array([whole]), 0)
-    without = np.array([_gap(rows[places % count != left_out], measure) for left_out in range(count)])
-    return replace(corrected_t_test(whole + (count - 1) * (without.mean() - without), 0), pairs=len(distinct))
+        return corrected_t_test(gaps.groupby(rows["row"]).mean().to_numpy(float), 0)
+    return jackknife(lambda kept: _gap(rows[kept], measure), pd.factorize(rows["row"])[0], JACKKNIFE_GROUPS)
+
+
+def margin_text(gap: Difference) -> str:
+    return f" ± {format_cell(gap.margin)}" * (gap.pairs > 1)
 
 
 def p_text(p: float) -> str:
@@ -74,10 +67,9 @@ def p_text(p: float) -> str:
 
 def finding(group: Evidence) -> str:
     """Which run is best, and whether it leads the next, and the next method, by more than chance."""
-    ranked, measure = group.ranked(), group.criterion
-    ranked = ranked[ranked["finished"] > 0]
+    ranked, measure = group.ranked().dropna(subset="test_mae"), group.criterion
     if ranked.empty:
-        return "No fold finished, so there is no result."
+        return "No fold has a test score, so there is no result."
     best = ranked.iloc[0]
     outside = f" (which uses {best['outside_resources'].replace(',', ', ')})" * bool(best["outside_resources"])
     score = f"a test {measure.title} of {format_cell(best[f'test_{measure.name}'])}"
@@ -94,8 +86,9 @@ def _lead(group: Evidence, run_id: str, best: str) -> str:
     if not gap.pairs:
         return f"It shares no test rows with {other}."
     lead = group.criterion.sign * gap.mean
-    standing = f"On test rows it {'leads' if lead >= 0 else 'trails'} {other} by {format_cell(abs(lead))}"
+    size = format_cell(abs(lead)) + margin_text(gap) if abs(lead) >= 0.0005 else "less than 0.001"
+    standing = f"On test rows it {'leads' if lead >= 0 else 'trails'} {other} by {size}"
     if gap.pairs < 2:
         return f"{standing}, on too few of them for a test."
     verdict = "significant" if gap.p < SIGNIFICANCE else "not significant"
-    return f"{standing} ± {format_cell(gap.margin)}, which is {verdict} (p {'= ' * (gap.p >= 0.001)}{p_text(gap.p)})."
+    return f"{standing}, which is {verdict} (p {'= ' * (gap.p >= 0.001)}{p_text(gap.p)})."

@@ -1,15 +1,11 @@
 """Lists of the runs themselves, and of the work that was not finished."""
 
-import shlex
-
 import pandas as pd
 
-from cmsm.config.presets import conf_names
 from cmsm.display.document import Block, Notice, ReportTable, Section
-from cmsm.experiments.describing import cv_command
-from cmsm.experiments.findings import DEMO
-from cmsm.reports.evidence import DEMO_DATA, SHOWN, Evidence, metric_title
-from cmsm.reports.gathering import with_whole_request
+from cmsm.experiments.describing import command_line, cv_command, sweep_command
+from cmsm.experiments.findings import DEMO, DEMO_DATA
+from cmsm.reports.evidence import SHOWN, Evidence, metric_title
 from cmsm.tracking.queries import Row
 
 _STATES = {"RUNNING": "is still running", "KILLED": "was stopped", "FAILED": "has failures"}
@@ -20,37 +16,26 @@ _LISTED = {
 }
 
 
-def sweep_command(name: str) -> str:
-    return shlex.join(["cmsm", "sweep", name if name in conf_names("experiments") else f"{name}.yaml"])
+def _resuming(row: Row) -> tuple[str, str]:
+    """What the work is called, and its command. Release 0.1 stored no commands."""
+    if row["kind"] == "sweep":
+        return f"The sweep {row['experiment']}", row.get("command") or sweep_command(row["experiment"])
+    if row["kind"] == "tune":
+        return f"The search {row['study']}", row.get("command") or command_line(["tune"], {"study": row["study"]})
+    return f"The cross-validation {row['name']}", cv_command(row)
 
 
-def unfinished(sweeps: list[Row], cvs: list[Row], searches: list[Row]) -> list[Section]:
+def unfinished(rows: list[Row]) -> list[Section]:
     """Each with the command that resumes it, unless that command has since run to its end. Rows are newest first."""
-    done = {row.get("key") for row in (*sweeps, *cvs) if row["status"] == "FINISHED"}
-    sweeps = sorted(sweeps, key=lambda row: -float(row["opened"]))
-    work = [
-        *(
-            (f"The sweep {row['experiment']}", row, row.get("command") or sweep_command(row["experiment"]))
-            for row in sweeps
-        ),
-        *(
-            (f"The cross-validation {row['name']}", row, cv_command(with_whole_request(row)))
-            for row in cvs
-            if not row["parent_id"] and "asked" in row
-        ),
-        *(
-            (
-                f"The search {row['study']}",
-                row,
-                row.get("command") or shlex.join(["cmsm", "tune", "--study", row["study"]]),
-            )
-            for row in searches
-        ),
-    ]
-    latest = {command: (name, row) for name, row, command in reversed(work)}
+    done = {row.get("key") for row in rows if row["status"] == "FINISHED"}
+    latest: dict[str, tuple[str, Row]] = {}
+    for row in rows:
+        if not row["parent_id"]:
+            name, command = _resuming(row)
+            latest.setdefault(command, (name, row))
     notices: list[Block] = [
         Notice(f"{name} {_STATES[row['status']]}, so results are missing.", command * (row["status"] != "RUNNING"))
-        for command, (name, row) in reversed(latest.items())
+        for command, (name, row) in latest.items()
         if row["status"] in _STATES and row.get("key", "") not in done
     ]
     return [Section("Unfinished work", blocks=notices)] * bool(notices)

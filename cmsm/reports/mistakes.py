@@ -14,12 +14,6 @@ _LENGTH_EDGES = [-1, 0, 1, 2, 3, 4, 5, 9, 19, 39, np.inf]
 _LENGTH_NAMES = ["0", "1", "2", "3", "4", "5", "6-9", "10-19", "20-39", "40+"]
 
 
-def predictions_of(group: Evidence, run_id: str) -> pd.DataFrame:
-    """The run's test predictions, each with its absolute error."""
-    predictions = group.source(run_id, "predictions")
-    return predictions.assign(error=(predictions["predicted"] - predictions["label"]).abs())
-
-
 def errors_by(predictions: dict[str, pd.DataFrame], column: str, heading: str) -> pd.DataFrame:
     """For each value of the column: how many phrases have it, and each method's MAE on them."""
     by_value = {label: rows.groupby(column, observed=True) for label, rows in predictions.items()}
@@ -33,20 +27,20 @@ def worst_phrases(predictions: pd.DataFrame) -> pd.DataFrame:
     by_row = predictions.groupby("row").agg(
         Phrase=("text", "first"), Label=("label", "first"), Predicted=("predicted", "mean"), Error=("error", "mean")
     )
-    if "label_class" in predictions:  # the user's own words, where the numbers are only their places
-        by_row.insert(1, "Class", predictions.groupby("row")["label_class"].first())
-        if (pd.to_numeric(by_row["Class"], errors="coerce") == by_row["Label"]).all():
-            del by_row["Class"]
+    words = predictions.filter(["label_class", "predicted_class"]).groupby(predictions["row"]).first()
+    if len(words.columns) and pd.to_numeric(words["label_class"], errors="coerce").isna().any():
+        by_row[["Label", "Predicted"]] = words  # the user's own, where the numbers are only their places
     worst = by_row.nlargest(WORST_PHRASES, "Error")
     return worst.assign(Phrase=[text if len(text) <= 300 else text[:299] + "…" for text in worst["Phrase"]])
 
 
 def describe(group: Evidence, runs: pd.DataFrame, name: str) -> list[Block]:
     """Tables for these runs, best first. The first also has its worst phrases listed."""
-    predictions = {run["label"]: predictions_of(group, run_id) for run_id, run in runs.iterrows()}
+    predictions = {run["label"]: group.source(run_id, "predictions").copy() for run_id, run in runs.iterrows()}
     if not predictions:
         return []
     for rows in predictions.values():
+        rows["error"] = (rows["predicted"] - rows["label"]).abs()
         rows["words"] = pd.cut(rows["length"], _LENGTH_EDGES, labels=_LENGTH_NAMES)
     caption = "MAE over all test predictions."
     lengths = errors_by(predictions, "words", "Words")

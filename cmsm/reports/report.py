@@ -3,16 +3,17 @@
 import shutil
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from cmsm import __version__
 from cmsm.display.document import Notice, Section, write_report
-from cmsm.errors import CmsmError, suggestion
+from cmsm.errors import CmsmError
 from cmsm.experiments.findings import page_tag
+from cmsm.experiments.results import sweep_named, sweep_rows
 from cmsm.reports import paper
 from cmsm.reports.comparison import compare
 from cmsm.reports.gathering import Library
-from cmsm.reports.inventory import inventory, sweep_command, unfinished
+from cmsm.reports.inventory import inventory, unfinished
 from cmsm.reports.searches import searches
 from cmsm.tracking.queries import find_rows
 from cmsm.tracking.runs import open_run
@@ -32,7 +33,7 @@ class Report:
 def make_report(store: Store, folder: Path, sweep: str | None = None, pdf: bool = False) -> Report:
     """Of all runs, or of one experiment's latest sweep."""
     library = Library(store)
-    sweeps = [row for row in find_rows(library.store, "sweep") if "opened" in row]
+    sweeps = sweep_rows(library.store)
     if sweep is None:
         cvs, singles, tunes = (find_rows(library.store, kind) for kind in ("cv", "train", "tune"))
         if not (cvs or singles or tunes):
@@ -43,7 +44,7 @@ def make_report(store: Store, folder: Path, sweep: str | None = None, pdf: bool 
             )
         evidence = library.latest()
     else:
-        sweep = _sweep_named(sweep, {row["experiment"] for row in sweeps})
+        sweep = sweep_named(library.store, sweep)
         evidence, cvs, singles, tunes = library.of_sweeps(sweep), [], [], []
         sweeps = [row for row in sweeps if row["experiment"] == sweep]
     groups = sorted(evidence.comparable(), key=lambda group: group.title)
@@ -51,18 +52,18 @@ def make_report(store: Store, folder: Path, sweep: str | None = None, pdf: bool 
     reproduced = paper.reproduction(library.of_sweeps(*paper.SWEEPS)) if has_paper else []
     # A study that was resumed with other code has several runs.
     concluded = list({row["study_id"]: row for row in reversed(tunes) if "best_trial" in row}.values())[::-1]
-    sections = [*unfinished(sweeps, cvs, tunes), *reproduced, *map(compare, groups)]
+    sections = [*unfinished([*sweeps, *cvs, *tunes]), *reproduced, *map(compare, groups)]
     sections += [searches(store, concluded)] if concluded else []
     if sweep is None:
         sections += inventory(cvs, singles, evidence)
-        if not reproduced:
+        if not has_paper:
             absent = Notice("The store has no runs for the paper's tables.", paper.COMMAND)
             sections.append(Section("The paper's experiments", blocks=[absent]))
 
     counts = {
         "cross_validations": sum(map(len, groups)),
-        "folds": sum(int(group.summary[["finished", "failed"]].sum().sum()) for group in groups),
-        "folds_failed": sum(int(group.summary["failed"].sum()) for group in groups),
+        "folds": sum(int(group.runs[["finished", "failed"]].sum().sum()) for group in groups),
+        "folds_failed": sum(int(group.runs["failed"].sum()) for group in groups),
         "single_runs": len(singles),
         "searches": len(concluded),
     }
@@ -85,11 +86,3 @@ def _log(store: Store, folder: Path, files: list[Path], counts: dict[str, int], 
             copy.parent.mkdir(exist_ok=True)
             shutil.copyfile(path, copy)
     return run.id
-
-
-def _sweep_named(typed: str, sweeps: set[str]) -> str:
-    name = PurePath(typed).stem if typed.lower().endswith((".yaml", ".yml")) else typed
-    if name not in sweeps:
-        others = f"{suggestion(name, sweeps)} " if sweeps else ""
-        raise CmsmError(f"The store has no sweep {name!r}. {others}To make it, run: {sweep_command(name)}")
-    return name

@@ -12,17 +12,17 @@ from optuna.trial import FrozenTrial
 from cmsm.config import Settings
 from cmsm.display.tables import write_text
 from cmsm.errors import CmsmError
-from cmsm.experiments.describing import note_tags, notes_of
-from cmsm.experiments.findings import figure_text, page_tag, scores_text
+from cmsm.experiments.describing import note_tags
+from cmsm.experiments.findings import page_tag, point_text, search_finding
 from cmsm.experiments.jobs import run_jobs
 from cmsm.experiments.metrics import Criterion
 from cmsm.experiments.predictions import write_confusion, write_predictions
 from cmsm.search.storage import study_file
-from cmsm.search.trial_runs import OUTCOMES, point_text, validation_metrics, write_overview
+from cmsm.search.trial_runs import OUTCOMES, validation_metrics, write_overview
 from cmsm.search.trials import RECORD, TrialRunner
 from cmsm.tracking.learned import write_learned
 from cmsm.tracking.logged_model import log_model
-from cmsm.tracking.queries import Row, as_row
+from cmsm.tracking.queries import read_row
 from cmsm.tracking.runs import Run
 from cmsm.tracking.store import Store
 
@@ -37,7 +37,7 @@ class Tuned:
     settings_file: Path
     criterion: Criterion
     metrics: dict[str, float]
-    tags: dict[str, str]
+    tags: dict[str, Any]
 
 
 def best_of(runner: TrialRunner) -> FrozenTrial:
@@ -47,7 +47,7 @@ def best_of(runner: TrialRunner) -> FrozenTrial:
     return best
 
 
-def conclude(store: Store, run: Run, tags: dict[str, str], runner: TrialRunner, warning: str) -> Tuned:
+def conclude(store: Store, run: Run, tags: dict[str, Any], runner: TrialRunner, warning: str) -> Tuned:
     study, criterion, trials, best = runner.study, runner.data.criterion, runner.study.finished(), best_of(runner)
     counts = Counter(trial.user_attrs[RECORD]["outcome"] for trial in trials)
     metrics = {
@@ -58,13 +58,14 @@ def conclude(store: Store, run: Run, tags: dict[str, str], runner: TrialRunner, 
         **{f"default_{name}": validation_metrics(trials[0]).get(name, math.nan) for name in validation_metrics(best)},
     }
     run.log(metrics=metrics)
-    if as_row(store.client.get_run(run.id)).get("best_trial") != str(best.number):
+    if read_row(store, run.id).get("best_trial") != str(best.number):
         _refit(store, run, runner, best)
-    row = as_row(store.client.get_run(run.id))
+    row = read_row(store, run.id)
     metrics |= dict.fromkeys(["test_mae", "test_pearson", "default_test_mae", "default_test_pearson"], math.nan)
     metrics |= {name: value for name, value in row.items() if name.startswith(("test_", "default_test_"))}
-    tags = {**tags, **note_tags(notes_of(row)), "outside_resources": row["outside_resources"]}
-    run.log(tags=page_tag([_finding(runner, best, row), warning, *notes_of(row).values()], row["data_name"]))
+    tags = {**tags, "notes": row["notes"], "outside_resources": row["outside_resources"]}
+    finding = search_finding(row, point_text(best.params))
+    run.log(tags=page_tag([finding, warning, *row["notes"].values()], row["data_name"]))
 
     settings, path = runner.settings_of(best), study_file(store, study.name, ".yaml")
     decided = {name: value for name, value in asdict(settings).items() if value is not None}
@@ -89,7 +90,7 @@ def _refit(store: Store, run: Run, runner: TrialRunner, best: FrozenTrial) -> No
         if name.startswith("test_")
     }
     notes = {name: f"In the refit: {note}" for name, note in refit.notes.items()}
-    cleared = dict.fromkeys(["notes", *notes_of(as_row(store.client.get_run(run.id)))], "")  # an earlier best's
+    cleared = dict.fromkeys(["notes", *read_row(store, run.id)["notes"]], "")  # an earlier best's
     run.log(metrics=scores, tags={**cleared, **note_tags(notes), "outside_resources": refit.tags["outside_resources"]})
     assert refit.model
     with run.artifacts() as folder:
@@ -98,16 +99,3 @@ def _refit(store: Store, run: Run, runner: TrialRunner, best: FrozenTrial) -> No
         write_learned(folder, refit.model, run.id, dataset.tokens)
     log_model(store.client, run.id, refit.model, refit.params)  # it takes a copy of the run's figures as they are now
     run.log(tags={"best_trial": best.number})
-
-
-def _finding(runner: TrialRunner, best: FrozenTrial, row: Row) -> str:
-    criterion, count = runner.data.criterion, len(runner.study.finished())
-    score = f"validation {criterion.title} {figure_text(row, criterion.key)}"
-    tested = f"On {row['test_rows']:,.0f} rows that no trial saw, it has {scores_text(row)}"
-    if best.number == runner.study.first_trial:
-        return f"None of {count - 1} other trials beat the defaults ({point_text(best)}), with {score}. {tested}."
-    return (
-        f"The best of {count} trials is trial {best.number} ({point_text(best)}), with {score} against the defaults' "
-        f"{figure_text(row, f'default_{criterion.key}')}. {tested}; the defaults' test {criterion.title} is "
-        f"{figure_text(row, f'default_test_{criterion.name}')}."
-    )

@@ -97,33 +97,17 @@ def tried_points(trials: Sequence[FrozenTrial], space: Space) -> set[tuple[Any, 
 
 
 def propose(trials: Sequence[FrozenTrial], space: Space, seed: int) -> dict[str, Any]:
-    """The next point, learnt from these trials alone."""
-    study = create_study(sampler=_FreshSampler(space, seed))
+    """The next point, learnt from these trials alone. One that they have tried gives way to a random new one."""
+
+    class JointSampler(TPESampler):
+        def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Space:
+            """Optuna would leave out a setting that one trial lacks, as the first does if its default is outside."""
+            return {name: distribution for name, distribution in space.items() if not distribution.single()}
+
+    study = create_study(sampler=JointSampler(n_startup_trials=RANDOM_TRIALS, seed=seed))
     study.add_trials(trials)
-    return study.ask(space).params
-
-
-class _FreshSampler(TPESampler):
-    """Optuna's TPE, except that a point which the study already has gives way to a random new one."""
-
-    def __init__(self, space: Space, seed: int) -> None:
-        super().__init__(n_startup_trials=RANDOM_TRIALS, seed=seed)
-        self._space = space
-        self._any_point = RandomSampler(seed)
-
-    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> Space:
-        return {name: distribution for name, distribution in self._space.items() if not distribution.single()}
-
-    def sample_relative(self, study: Study, trial: FrozenTrial, search_space: Space) -> dict[str, Any]:
-        def completed(point: Mapping[str, Any]) -> dict[str, Any]:
-            draw = self._any_point.sample_independent
-            return {
-                name: point[name] if name in point else draw(study, trial, name, distribution)
-                for name, distribution in self._space.items()
-            }
-
-        tried = tried_points(study.get_trials(deepcopy=False), self._space)
-        point = completed(super().sample_relative(study, trial, search_space))
-        while tuple(point.values()) in tried and len(tried) < size_of(self._space):
-            point = completed({})
-        return point
+    point, tried = study.ask(space).params, tried_points(trials, space)
+    study.sampler = RandomSampler(seed)
+    while tuple(point[name] for name in space) in tried and len(tried) < size_of(space):
+        point = study.ask(space).params
+    return point

@@ -12,7 +12,8 @@ from optuna.trial import FrozenTrial
 
 from cmsm.display.figures import save_figure
 from cmsm.display.tables import to_csv, write_text
-from cmsm.experiments.describing import mark_tags, setting_words
+from cmsm.experiments.describing import mark_tags
+from cmsm.experiments.findings import point_text
 from cmsm.experiments.metrics import Criterion
 from cmsm.experiments.results import set_mark
 from cmsm.search.figures import search_history, setting_importance
@@ -35,11 +36,6 @@ def validation_metrics(trial: FrozenTrial) -> dict[str, float]:
     return {f"validation_{name}": float(pd.Series(values).mean()) for name, values in record["folds"].items()}
 
 
-def point_text(trial: FrozenTrial) -> str:
-    rounded = {name: float(f"{v:.3g}") if isinstance(v, float) else v for name, v in trial.params.items()}
-    return " ".join(setting_words(rounded))
-
-
 class TrialRuns:
     """The children of a search's run."""
 
@@ -49,13 +45,14 @@ class TrialRuns:
     def record(self, trial: FrozenTrial) -> None:
         record = trial.user_attrs[RECORD]
         outcome, folds = record["outcome"], record["folds"]
-        name = f"trial {trial.number} {'(defaults)' if trial.number == self._study.first_trial else point_text(trial)}"
+        point = "(defaults)" if trial.number == self._study.first_trial else point_text(trial.params)
+        name = f"trial {trial.number} {point}"
         tags = mark_tags(name, None if outcome == "complete" else outcome)
         tags |= {"outcome": outcome, "error": record["message"], "outside_resources": record["outside_resources"]}
         record_run(
             self._store,
             "trial",
-            tags.pop("mlflow.runName"),
+            name,
             self._parent,
             params=record["settings"],
             metrics={"folds_run": len(folds["mae"]), "fit_seconds": record["fit_seconds"], **validation_metrics(trial)},

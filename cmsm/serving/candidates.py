@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,14 +9,15 @@ import numpy as np
 from cmsm.console import say
 from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError, suggestion
+from cmsm.experiments.describing import asked_of
 from cmsm.experiments.metrics import MAE, criterion_of_runs
-from cmsm.experiments.results import chosen_settings, cv_runs
+from cmsm.experiments.results import cv_runs, stored_settings, sweep_named
 from cmsm.experiments.train import train
 from cmsm.model.model import Model
 from cmsm.rivals.table import rival_named
 from cmsm.tracking.logged_model import EXAMPLE
-from cmsm.tracking.model_uris import NoModel, fetch_model, locate
-from cmsm.tracking.queries import Row, find_rows
+from cmsm.tracking.model_uris import fetch_model, locate
+from cmsm.tracking.queries import MissingArtifact, Row, find_rows
 from cmsm.tracking.store import Store
 
 JUDGED_ON = ("data_digest", "validation_digest")
@@ -50,7 +50,8 @@ def finished_runs(store: Store) -> list[Row]:
 def study_runs(store: Store, name: str) -> list[Row]:
     """One run, unless studies in several storages share the name."""
     parents = find_rows(store, "tune")
-    _check_known("study", name, {row["study"] for row in parents})
+    if name not in (known := {row["study"] for row in parents}):
+        raise CmsmError(f"The store has no study {name!r}. {suggestion(name, known) if known else 'Run `cmsm tune`.'}")
     finished = [row for row in parents if row["study"] == name and row["status"] == "FINISHED"]
     if not finished:
         raise CmsmError(f"The study {name!r} has not finished. Resume it with `cmsm tune --study`.")
@@ -59,23 +60,13 @@ def study_runs(store: Store, name: str) -> list[Row]:
 
 def sweep_runs(store: Store, name: str) -> list[Row]:
     """The cells whose folds all finished. A sweep that has not ended has no winner yet."""
-    if name.lower().endswith((".yaml", ".yml")):  # as `cmsm sweep` was given it
-        name = Path(name).stem
-    _check_known("sweep", name, {row["experiment"] for row in find_rows(store, "sweep")})
-    cells = cv_runs(store, name)
+    cells = cv_runs(store, name := sweep_named(store, name))
     if missing := cells.attrs["missing"]:
         raise CmsmError(f"The sweep {name!r} has yet to run {len(missing)} of its cells. Run `cmsm sweep` again.")
     ids = set(cells["run_id"])
     if rows := _eligible(row for row in find_rows(store, "cv", status="FINISHED") if row["run_id"] in ids):
         return rows
     raise CmsmError(f"The sweep {name!r} has no CMSM whose folds all finished. Rivals make no model to promote.")
-
-
-def _check_known(kind: str, name: str, known: set[str]) -> None:
-    if name not in known:
-        raise CmsmError(
-            f"There is no {kind} {name!r} in this store. {suggestion(name, known) if known else ''}".strip()
-        )
 
 
 def _eligible(rows: Iterable[Row]) -> list[Row]:
@@ -123,17 +114,17 @@ def load_candidate(store: Store, row: Row) -> Candidate:
 def tried_model(store: Store, uri: str) -> Model:
     model = fetch_model(uri, store)
     if not np.isfinite(model.details(EXAMPLE).scores).all():
-        raise NoModel(f"{uri} gives scores that are not finite.")
+        raise MissingArtifact(f"{uri} gives scores that are not finite.")
     return model
 
 
 def _refit(store: Store, row: Row) -> str:
     """A cross-validation has no model of its own, so its settings are trained once more."""
     for earlier in find_rows(store, "train", {"refit_of": row["run_id"]}, "FINISHED"):
-        with suppress(NoModel):
+        with suppress(MissingArtifact):
             tried_model(store, f"runs:/{earlier['run_id']}")
             return earlier["run_id"]
-    data, settings = chosen_settings(row)
+    data, settings = stored_settings(asked_of(row))
     if load_dataset(data).digest != row["data_digest"]:
         raise CmsmError(f"Cannot refit {title_of(row)}: {data.data} no longer holds the rows that it was judged on.")
     say(f"Refitting {row['name']}.")

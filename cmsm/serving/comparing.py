@@ -6,13 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from cmsm.config import DataSettings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.experiments.aligning import Aligned, align, load_labelled
 from cmsm.experiments.metrics import F1, MAE, RMSE, Criterion, criterion_for
+from cmsm.experiments.significance import SIGNIFICANCE, jackknife
 from cmsm.model.model import Model
 
 FEWEST_TEXTS = 10  # with fewer, the spread of a gain cannot be told
@@ -45,16 +45,11 @@ class Comparison:
         The best of many challengers is likely to be a lucky one, so the interval widens with their number (Bonferroni).
         """
 
-        def on(rows: NDArray | None) -> float:
+        def on(rows: NDArray) -> float:
             return self.criterion.sign * (self.value(over, rows=rows) - self.value(key, rows=rows))
 
-        texts = int(self.rows.groups.max()) + 1
-        if texts < FEWEST_TEXTS:
-            return on(None), np.inf
-        blocks = min(texts, _BLOCKS)
-        without_each = [on(self.rows.groups % blocks != block) for block in range(blocks)]
-        error = np.sqrt((blocks - 1) * np.var(without_each))
-        return on(None), float(error * stdtrit(blocks - 1, 1 - 0.025 / (len(self.answers) - 1)))
+        gain = jackknife(on, self.rows.groups, _BLOCKS, SIGNIFICANCE / (len(self.answers) - 1))
+        return gain.mean, gain.margin if gain.pairs >= FEWEST_TEXTS else np.inf
 
 
 def compare(models: Iterable[tuple[str, Model]], data: DataSettings) -> Comparison | None:

@@ -4,6 +4,7 @@ import math
 from shlex import quote
 
 from cmsm.display.tables import markdown_text
+from cmsm.experiments.findings import DEMO, DEMO_DATA
 from cmsm.experiments.metrics import TITLES, class_titles
 from cmsm.model.model import Model
 from cmsm.tracking.queries import Row
@@ -36,7 +37,8 @@ def version_page(uri: str, row: Row, model: Model, reason: str) -> str:
         if parts := [f"{part} {scores[f'{part}_{name}']:.4f}" for part in _PARTS if f"{part}_{name}" in scores]:
             lines.append(f"- {TITLES[name]}: {', '.join(parts)}")
     paragraphs = [
-        f"{_origin(row)} {_answers(model)}",
+        f"{_origin(row, model)} {_answers(model)}",
+        DEMO * (row.get("data_name") == DEMO_DATA),
         how_to_call(uri),
         "\n".join(lines),
         _caveat(row),
@@ -45,10 +47,9 @@ def version_page(uri: str, row: Row, model: Model, reason: str) -> str:
     return "\n\n".join(filter(None, paragraphs))[:MOST_CHARACTERS]
 
 
-def _origin(row: Row) -> str:
+def _origin(row: Row, model: Model) -> str:
     method, data = (_shown(row.get(key, "unknown")) for key in ("method", "data_name"))
-    demo = " (demo data, so these figures say nothing about quality)" if data == "starter" else ""
-    return f"Trained by **{method}** on **{data}**{demo}."
+    return f"Trained by **{method}** with m={model.m} on **{data}**."
 
 
 def _answers(model: Model) -> str:

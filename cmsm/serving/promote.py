@@ -12,8 +12,8 @@ from cmsm.rivals.table import rival_named
 from cmsm.serving.candidates import ambiguity, comparable_groups, judged_on, load_candidate, title_of, tried_model
 from cmsm.serving.comparing import FEWEST_TEXTS, compare, on_one_scale
 from cmsm.serving.registry import Version, crown, find_champion, register, versions
-from cmsm.tracking.model_uris import NoModel, logged_model_id
-from cmsm.tracking.queries import Row, as_row
+from cmsm.tracking.model_uris import logged_model_id
+from cmsm.tracking.queries import MissingArtifact, Row, as_row, read_row
 from cmsm.tracking.store import Store
 
 _CHAMPION = "champion"  # its key in a comparison, beside the candidates' run ids
@@ -41,7 +41,7 @@ class Promotion:
         """Let the best of the runs challenge the champion: on `data` if given, else on their validation rows."""
         groups = comparable_groups(rows)
         if like:
-            wanted = judged_on(as_row(self.store.client.get_run(like)))
+            wanted = judged_on(read_row(self.store, like))
             if not (groups := [group for group in groups if judged_on(group[0]) == wanted]):
                 raise CmsmError(f"None of the {len(rows)} candidates was judged on the rows of run {like}.")
         if data:  # a cross-validation must be refitted to be compared, so only the best of each set is
@@ -127,8 +127,9 @@ class Promotion:
                 raise CmsmError("\n".join([*self.reasons, "That leaves no challenger for the champion."]))
             return self._keep("There is no challenger for the champion.")
         best, criterion = comparison.best(challengers), comparison.criterion
+        standing = f"the best of {len(challengers)}" if len(challengers) > 1 else "the only challenger"
         self.reasons.append(
-            f"Chose {title_of(by_id[best])}: the best of {len(challengers)} on {comparison.where}, with "
+            f"Chose {title_of(by_id[best])}: {standing} on {comparison.where}, with "
             f"{criterion.title} {comparison.value(best):.4f}."
         )
         if not (held and self.champion):
@@ -155,14 +156,14 @@ class Promotion:
             return None
         try:
             return tried_model(self.store, self.champion.uri)
-        except NoModel as error:
+        except MissingArtifact as error:
             self.reasons.append(f"The champion, version {self.champion.number}, no longer loads. {error}")
             return None
 
     def _model_of(self, row: Row) -> Model | None:
         try:
             return load_candidate(self.store, row).model
-        except NoModel as error:
+        except MissingArtifact as error:
             self.reasons.append(f"Passed over {title_of(row)}. {error}")
             return None
 
@@ -180,7 +181,7 @@ class Promotion:
             if version.origin == candidate.origin:
                 try:
                     return self._crown(version)
-                except NoModel:
+                except MissingArtifact:
                     continue  # its files are gone, so the model is registered anew
         return self._crown(register(self.store, self.name, candidate, "\n".join(self.reasons)))
 

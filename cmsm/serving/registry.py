@@ -3,8 +3,6 @@
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from mlflow.exceptions import MlflowException
@@ -70,7 +68,9 @@ def register(store: Store, name: str, candidate: Candidate, reason: str) -> Vers
     """A new version, with a logged model of its own, which outlasts the run's."""
     client, row = store.client, candidate.row
     title = re.sub(r"""[/:.%"']""", "_", f"{name} {row['name']}")[:250]
-    model_id = log_model(client, candidate.run_id, candidate.model, name=title)
+    # A search's run lacks the settings that it searched, and its model has them.
+    settings = client.get_logged_model(candidate.origin).params if row.get("kind") == "tune" else {}
+    model_id = log_model(client, candidate.run_id, candidate.model, settings, title)
     try:
         client.create_registered_model(name, description=how_to_call(f"models:/{name}@{ALIAS}"))
     except MlflowException as error:
@@ -80,8 +80,9 @@ def register(store: Store, name: str, candidate: Candidate, reason: str) -> Vers
     tags |= {key: str(value) for key, value in scores_of(row).items()}
     tags |= {"chosen_run": row["run_id"], "origin": candidate.origin}
     stored = {tag_name(key): value for key, value in tags.items()}
-    with _as_default_store(store):
-        created = client.create_model_version(name, f"models:/{model_id}", candidate.run_id, stored, model_id=model_id)
+    # MLflow's registry looks the logged model up in the default store, which an old mlruns folder would become.
+    os.environ.setdefault("MLFLOW_TRACKING_URI", store.uri)
+    created = client.create_model_version(name, f"models:/{model_id}", candidate.run_id, stored, model_id=model_id)
     version = Version(name, int(created.version), candidate.run_id, candidate.origin, tags)
     client.update_model_version(name, created.version, version_page(version.uri, row, candidate.model, reason))
     client.set_logged_model_tags(model_id, {_VERSIONS_TAG: json.dumps([{"name": name, "version": version.number}])})
@@ -95,17 +96,3 @@ def crown(store: Store, version: Version, replacing: Version | None) -> None:
     if replacing:
         store.client.set_registered_model_alias(version.name, PREVIOUS_ALIAS, str(replacing.number))
     store.client.set_registered_model_alias(version.name, ALIAS, str(version.number))
-
-
-@contextmanager
-def _as_default_store(store: Store) -> Iterator[None]:
-    """MLflow's registry looks a logged model up in the default store, which an old mlruns folder would become."""
-    before = os.environ.get("MLFLOW_TRACKING_URI")
-    os.environ["MLFLOW_TRACKING_URI"] = store.uri
-    try:
-        yield
-    finally:
-        if before is None:
-            del os.environ["MLFLOW_TRACKING_URI"]
-        else:
-            os.environ["MLFLOW_TRACKING_URI"] = before

@@ -32,14 +32,15 @@ def write_learned(folder: Path, model: Model, run_id: str, tokens: Tokens) -> No
     # A word tells much if it is both far from neutral and common.
     telling = ((words["score"] - model.scale.neutral) * np.log1p(words["count"])).sort_values()
     low, high = words.loc[telling[telling < 0].index], words.loc[telling[telling > 0].index[::-1]]
-    modifiers = _modifiers(model, words, low.head(PROBES), high.head(PROBES))
+    # The probes are the strongest of them: the most telling low word can be "not" itself.
     strongest = pd.concat([high.head(LISTED), low.head(LISTED)]).sort_values("score", ascending=False)
+    modifiers = _modifiers(model, words, strongest.tail(min(PROBES, len(low))), strongest.head(min(PROBES, len(high))))
     write_text(to_csv(strongest.round(3)), folder / "strongest_words.csv")
     write_text(to_csv(modifiers.round(3)), folder / "modifiers.csv")
 
-    half = MATRICES_IN_A_ROW // 2
     sides = pd.concat([high.head(MATRICES_IN_A_ROW), low.head(MATRICES_IN_A_ROW)])
-    acting = pd.concat([modifiers.head(half), modifiers.iloc[half:].tail(half)])
+    strengthening = modifiers[modifiers["factor"] > 1].tail(MATRICES_IN_A_ROW // 2)
+    acting = pd.concat([modifiers.head(MATRICES_IN_A_ROW - len(strengthening)), strengthening])
     titles = {f"{word}: {score:.2f}": word for word, score in zip(sides["word"], sides["score"], strict=True)}
     titles |= {f"{word}: ×{factor:.2f}": word for word, factor in zip(acting["word"], acting["factor"], strict=True)}
     if titles:
@@ -74,5 +75,7 @@ def _modifiers(model: Model, words: pd.DataFrame, low: pd.DataFrame, high: pd.Da
     )
     # After a strong word, all others meet the end of the scale, which is no weakening.
     mild = (words["score"] - model.scale.neutral).abs() < gap / 4
-    table = table[(abs(factor - 1) > SLIGHT) & (mild | (factor < -SLIGHT) | (factor > 1))].sort_values("factor")
+    telling = (factor - 1) * np.log1p(words["count"])
+    acts = (abs(factor - 1) > SLIGHT) & (mild | (factor < -SLIGHT) | (factor > 1))
+    table = table.loc[telling[acts].sort_values().index]
     return pd.concat([table[table["factor"] < 1].head(LISTED), table[table["factor"] > 1].tail(LISTED)])

@@ -15,10 +15,6 @@ from cmsm.tracking.served import MODEL_FILE
 from cmsm.tracking.store import Store, open_store
 
 
-class NoModel(CmsmError):
-    """The model is absent or damaged, as opposed to out of reach for now."""
-
-
 class Location(NamedTuple):
     """Where a model's file is, and a URI that means this model for good, wherever an alias moves."""
 
@@ -27,14 +23,11 @@ class Location(NamedTuple):
     file: str = MODEL_FILE
 
     def read(self, store: Store) -> Model:
-        try:
-            with fetched(store, self.uri, self.file, self.folder) as path:
-                try:
-                    return read_model(path)
-                except CmsmError as error:
-                    raise NoModel(str(error)) from error
-        except MissingArtifact as error:
-            raise NoModel(str(error)) from error
+        with fetched(store, self.uri, self.file, self.folder) as path:
+            try:
+                return read_model(path)
+            except CmsmError as error:
+                raise MissingArtifact(str(error)) from error
 
 
 def fetch_model(uri: str, store: Store | None = None) -> Model:
@@ -49,9 +42,8 @@ def locate(uri: str, store: Store) -> Location:
     except MlflowException as error:
         reason = hide_passwords(error.message).rstrip(". ")
         advice = _nearest_alias(store, uri) if error.get_http_status_code() < 500 else ""
-        raise (NoModel if _is_absent(error) else CmsmError)(
-            f"Cannot find {uri} in {store.shown_uri}: {reason}.{advice}"
-        ) from None
+        kind = MissingArtifact if _is_absent(error) else CmsmError
+        raise kind(f"Cannot find {uri} in {store.shown_uri}: {reason}.{advice}") from None
 
 
 def logged_model_id(store: Store, run_id: str, name: str = MODEL_NAME) -> str | None:
@@ -79,7 +71,7 @@ def _locate_in_run(store: Store, uri: str) -> Location:
     if path in ("", MODEL_NAME):
         path = MODEL_FILE  # where a fold keeps its matrices, if asked to
         if path not in [entry.path for entry in store.client.list_artifacts(run_id)]:
-            raise NoModel(
+            raise MissingArtifact(
                 f"Run {run_id} has no model. Finished runs of `cmsm train` and `cmsm tune` have one, unless it was "
                 "deleted or the method is a rival; folds have one with --keep-models."
             )

@@ -1,4 +1,4 @@
-"""Reading runs back: as data frames of typed values, however many there are, and their files."""
+"""Reading runs back: as rows of typed values, however many there are, and their files."""
 
 import json
 import posixpath
@@ -26,23 +26,19 @@ Row = dict[str, Any]  # a run, as `find_rows` gives it
 
 
 class MissingArtifact(CmsmError):
-    """The file is not there, as opposed to out of reach for now."""
-
-
-def find_runs(
-    store: Store, kind: str | None = None, tags: Mapping[str, str] | None = None, status: str | None = None
-) -> pd.DataFrame:
-    """A row for each run, newest first, with a column for each of its metrics, typed parameters and tags."""
-    rows = find_rows(store, kind, tags, status)
-    return pd.DataFrame(rows) if rows else pd.DataFrame(columns=COLUMNS)
+    """The file or model is not there or is damaged, as opposed to out of reach for now."""
 
 
 def find_rows(
     store: Store, kind: str | None = None, tags: Mapping[str, str] | None = None, status: str | None = None
 ) -> list[Row]:
-    """The rows of `find_runs`, where a whole number stays one and an absent value is absent."""
+    """A row for each run, newest first, with its metrics, typed parameters and tags."""
     wanted = {**({"kind": kind} if kind else {}), **(tags or {})}
     return [as_row(run) for run in store.search(wanted, status) if f"{TAG_PREFIX}kind" in run.data.tags]
+
+
+def read_row(store: Store, run_id: str) -> Row:
+    return as_row(store.client.get_run(run_id))
 
 
 def as_row(run: Run) -> Row:
@@ -51,9 +47,11 @@ def as_row(run: Run) -> Row:
     if int(tags.get("schema", SCHEMA)) > SCHEMA:
         raise CmsmError(f"Run {info.run_id} was written by a newer cmsm ({tags['version']}). Upgrade to read it.")
     tags.pop("params", None)
+    # Apart from the rest, since a note can have the name of a setting.
+    notes = {name: tags[name] for name in tags.get("notes", "").split(",") if name}
     own = (info.run_id, info.run_name, info.status, info.start_time, info.artifact_uri, info.experiment_id)
     described = dict(zip(COLUMNS, (*own, run.data.tags.get(PARENT_TAG)), strict=True))
-    return {**run.data.metrics, **tags, **typed_params(run.data), **described}
+    return {**run.data.metrics, **tags, **typed_params(run.data), **described, "notes": notes}
 
 
 @contextmanager

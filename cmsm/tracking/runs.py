@@ -1,6 +1,5 @@
 """Writing runs: in few batches, with typed parameters, and with a status that tells how each ended."""
 
-import getpass
 import json
 import math
 import os
@@ -11,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from mlflow import MlflowException
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunData, RunInfo, RunTag
 from mlflow.entities import Run as StoredRun
@@ -80,7 +80,7 @@ class Run:
         now = int(time.time() * 1000)
         self._store.client.log_batch(
             self.id,
-            [Metric(name, float(value), now, step) for name, step, value in points if _is_finite(value)],
+            [Metric(name, float(value), now, step) for name, step, value in points if math.isfinite(value)],
             [Param(name, value) for name, value in new.items()],
             [RunTag(name, value) for name, value in stored_tags(tags).items()],
             synchronous=True,
@@ -122,7 +122,7 @@ def open_run(
     if earlier is None or (earlier.info.run_id == resume and is_elsewhere(store, earlier.info.experiment_id)):
         return _create(store, kind, name, parent, tags or {})
     run = Run(store, earlier.info, earlier.data)
-    run.log(tags={**_identity(kind, parent), **(tags or {}), "mlflow.runName": as_text(name)[:250]})
+    run.log(tags={**_identity(kind, name, parent), **(tags or {})})
     store.client.update_run(run.id, "RUNNING")
     if tag_name("error") in earlier.data.tags:
         store.client.delete_tag(run.id, tag_name("error"))
@@ -195,23 +195,12 @@ def _plain(content: Any) -> Any:
 def _create(
     store: Store, kind: str, name: str, parent: str | None, tags: Mapping[str, Any], started: float | None = None
 ) -> Run:
-    origin = {"mlflow.user": _user(), "mlflow.source.name": "cmsm", "mlflow.source.type": "LOCAL"}
-    stored = stored_tags({**origin, **_identity(kind, parent), **tags})
+    origin = {"mlflow.user": psutil.Process().username(), "mlflow.source.name": "cmsm", "mlflow.source.type": "LOCAL"}
+    stored = stored_tags({**origin, **_identity(kind, name, parent), **tags})
     start_time = None if started is None else int(started * 1000)
-    return Run(store, store.client.create_run(store.experiment_id, start_time, stored, as_text(name)[:250]).info)
+    return Run(store, store.client.create_run(store.experiment_id, start_time, stored).info)
 
 
-def _identity(kind: str, parent: str | None) -> dict[str, Any]:
+def _identity(kind: str, name: str, parent: str | None) -> dict[str, Any]:
     own = {"kind": kind, "schema": SCHEMA, "version": __version__, **process_tags()}
-    return {**own, PARENT_TAG: parent} if parent else own
-
-
-def _is_finite(value: float | None) -> bool:
-    return value is not None and math.isfinite(value)
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return "unknown"
+    return {**own, "mlflow.runName": name[:250], PARENT_TAG: parent}

@@ -80,6 +80,7 @@ def serve_ui(store: Store, host: str, port: int) -> None:
             time.sleep(0.2)
         if process.poll() is None:
             say(f"Open {origin}/{page}  (Ctrl-C stops the UI)")
+            say("On a first visit, close MLflow's Assistant panel: it pushes each run's result out of sight.")
         if process.wait():
             raise CmsmError(f"MLflow's server stopped with status {process.returncode}.")
     except KeyboardInterrupt:

@@ -11,8 +11,9 @@ import pytest
 import cmsm
 from cmsm.data.sources import STARTER
 from cmsm.experiments import inputs, jobs
-from cmsm.experiments.results import chosen_settings, cv_runs, read_results
-from cmsm.tracking.queries import fetched, find_rows, find_runs
+from cmsm.experiments.describing import asked_of
+from cmsm.experiments.results import cv_runs, read_results
+from cmsm.tracking.queries import fetched, find_rows
 
 QUICK = ("cv", "--m", 2, "--max-iter", 2, "--folds", 3, "--jobs", 1)
 
@@ -32,7 +33,7 @@ def break_fold(monkeypatch, call, error):
 
 def test_the_parent_holds_means_and_spreads_of_its_children(run_cmsm, store, tmp_path):
     printed = run_cmsm(*QUICK, "--repeats", 2, "--json")
-    children, runs = find_runs(store, "fold"), cv_runs(store)
+    children, runs = pd.DataFrame(find_rows(store, "fold")), cv_runs(store)
     assert set(children["parent_id"]) == {printed["run_id"]} and children["name"].nunique() == 6
     assert (printed["test_mae"], printed["test_mae_sd"]) == pytest.approx(
         children["test_mae"].agg(["mean", "std"]).tolist()
@@ -46,12 +47,19 @@ def test_the_parent_holds_means_and_spreads_of_its_children(run_cmsm, store, tmp
     )
     np.testing.assert_allclose(errors.mean(), read_results(store, runs, "folds")["test_mae"])
     assert len(read_results(store, runs, "curves").groupby(["repeat", "fold"])) == 6
-    assert chosen_settings(runs.iloc[0])[1].max_iter == 2
+    assert asked_of(runs.iloc[0])["settings"]["max_iter"] == 2
     assert not list(tmp_path.rglob("*.cmsm"))
     page = store.client.get_run(printed["run_id"]).data.tags["mlflow.note.content"]
     assert page.startswith("On 6 folds of starter, adaptive m=2") and f"test MAE {printed['test_mae']:.3f} ±" in page
     with fetched(store, printed["run_id"], "folds.csv") as path:
         assert pd.read_csv(path)["test_mae"].mean() == pytest.approx(printed["test_mae"], abs=1e-4)
+
+
+def test_the_note_on_the_start_and_the_setting_of_that_name_stay_apart(run_cmsm, store):
+    Path("mine.csv").write_text("".join(f"room {n} was good,1\nroom {n} was bad,0\n" for n in range(20)))
+    for _ in ("run", "reused"):
+        assert "ready model english" in run_cmsm("cv", "--data", "mine.csv", "--folds", 3, "--jobs", 1).stderr
+    assert {*read_results(store, cv_runs(store), "folds")["start"], *cv_runs(store)["start"]} == {"identity"}
 
 
 def test_a_fold_is_the_same_as_a_training_run_and_keeps_its_model_if_asked(run_cmsm, store):
@@ -86,7 +94,7 @@ def test_a_failed_fold_is_shown_and_then_retried_alone(run_cmsm, store, monkeypa
     assert list(cv_runs(store)["status"]) == ["FAILED"]
     printed = run_cmsm(*QUICK, "--json")
     assert (printed["status"], printed["folds_failed"], len(calls), "error" in printed) == ("FINISHED", 0, 4, False)
-    assert list(find_runs(store)["status"]) == ["FINISHED"] * 4
+    assert list(pd.DataFrame(find_rows(store))["status"]) == ["FINISHED"] * 4
 
 
 def test_under_mlflow_run_its_new_run_takes_over(run_cmsm, store, monkeypatch):
@@ -98,7 +106,7 @@ def test_under_mlflow_run_its_new_run_takes_over(run_cmsm, store, monkeypatch):
         monkeypatch.setenv("MLFLOW_RUN_ID", run_id)
         printed = run_cmsm(*QUICK, "--json")
         assert (printed["run_id"], printed["folds_finished"], printed["folds_reused"]) == (run_id, 3, reused)
-    assert list(find_runs(store, "fold")["parent_id"]) == [made[0]] * 3
+    assert list(pd.DataFrame(find_rows(store, "fold"))["parent_id"]) == [made[0]] * 3
     assert (len(calls), len(cv_runs(store))) == (4, 1)
 
 

@@ -10,7 +10,6 @@ import pytest
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 import cmsm
-from cmsm.serving.registry import check_registry
 from cmsm.text.tokens import tokenise
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.model_uris import locate, logged_model_id
@@ -240,10 +239,22 @@ def test_an_older_file_store_beside_the_database_is_no_obstacle(promote, add_run
     assert promote()["run_id"] == run
 
 
-def test_databricks_is_refused_before_anything_is_contacted(monkeypatch):
+def test_databricks_is_refused_before_the_store_is_opened(promote, monkeypatch):
+    monkeypatch.setattr("cmsm.tracking.store.open_store", lambda **_: pytest.fail("the store was opened"))
     monkeypatch.setenv("MLFLOW_TRACKING_URI", "databricks")
-    with pytest.raises(cmsm.CmsmError, match="Databricks"):
-        check_registry("mood")
+    assert "Databricks" in promote(fails=True)
+
+
+def test_settings_too_long_for_one_tag_break_neither_promote_nor_report(promote, run_cmsm, store):
+    path = Path(*["é" * 100] * 15, "moods.tsv")  # 9,000 characters in JSON
+    path.parent.mkdir(parents=True)
+    write_rows(path, ROWS)
+    run_id = run_cmsm("cv", "--data", path, "--m", 2, "--max-iter", 2, "--folds", 3, "--jobs", 1, "--json")["run_id"]
+    assert promote()["promoted"]
+    assert run_cmsm("report", "--json")["cross_validations"] == 1
+    store.client.delete_run(promote()["run_id"])
+    store.client.set_tag(run_id, "cmsm.asked", '{"data": {"data": "\\u00e9')  # as release 0.1 left it
+    assert promote("--run", run_id)["version"] == 2
 
 
 @pytest.mark.ci

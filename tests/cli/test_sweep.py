@@ -6,7 +6,7 @@ import pytest
 
 from cmsm.experiments import jobs
 from cmsm.experiments.results import cv_runs, read_results
-from cmsm.tracking.queries import fetched, find_rows, find_runs
+from cmsm.tracking.queries import fetched, find_rows
 from cmsm.tracking.store import open_store
 
 GRID = "{method: [gradual-identity, constant], m: [2, 3], max_iter: 2, folds: 3, probes: [good, not good]}"
@@ -28,7 +28,11 @@ def test_a_sweep_shares_folds_and_grows_without_redoing_cells(run_cmsm, store):
     assert (grown["folds"], grown["folds_reused"], len(cv_runs(store, "mine"))) == (12, 9, 4)
     Path("mine.yaml").write_text(GRID)
     run_cmsm("sweep", "mine.yaml")
-    assert (len(cv_runs(store, "mine")), len(find_runs(store, "fold")), len(find_runs(store, "sweep"))) == (3, 12, 2)
+    assert (
+        len(cv_runs(store, "mine")),
+        len(find_rows(store, "fold")),
+        len(find_rows(store, "sweep")),
+    ) == (3, 12, 2)
 
 
 def test_a_sweep_states_marks_and_plots_its_winner(run_cmsm, store):
@@ -44,6 +48,25 @@ def test_a_sweep_states_marks_and_plots_its_winner(run_cmsm, store):
     assert f"the best of 3 cells is gradual-identity m={best['m']:.0f}" in page
     with fetched(store, sweep["run_id"], "") as folder:
         assert pd.read_csv(folder / "summary.csv")["best"].sum() == 1 and (folder / "summary.png").exists()
+
+
+def test_classes_with_a_split_of_their_own_are_swept_and_reported(run_cmsm, store):
+    parts = ["train", "train", "dev", "test"] * 4
+    rows = [f"room {n} was good,pos,{part}\nroom {n} was bad,neg,{part}" for n, part in enumerate(parts)]
+    Path("own.csv").write_text("\n".join(["text,label,split", *rows]))
+    Path("mine.yaml").write_text("{data: own.csv, method: [constant, bow-ridge]}")
+    assert "is bow-ridge, with test macro-F1 1.000" in run_cmsm("sweep", "mine.yaml", "--jobs", 1).stdout
+    assert "leads constant by 0.667" in run_cmsm("report", "--json")["findings"][0]
+
+
+def test_where_rmse_chooses_the_winner_it_is_also_the_score_that_is_shown(run_cmsm, store):
+    rows = [f"room {n} was {'good' if n % 4 else 'superb'},{0 if n % 4 else n / 10}" for n in range(48)]
+    Path("lopsided.csv").write_text("\n".join(["text,score", *rows]))
+    Path("mine.yaml").write_text("{data: lopsided.csv, folds: 3, method: [constant, bow-ridge]}")
+    swept = run_cmsm("sweep", "mine.yaml", "--jobs", 1, "--json")
+    assert f"is bow-ridge, with test RMSE {swept['cells'][1]['test_rmse']:.3f}" in swept["findings"][0]
+    with fetched(store, swept["run_id"], "summary.csv") as path:
+        assert list(pd.read_csv(path))[:3] == ["label", "test_rmse", "validation_rmse"]
 
 
 def test_a_stopped_sweep_gives_the_command_that_resumes_it(run_cmsm, store, monkeypatch):
@@ -91,7 +114,7 @@ def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, 
     process.kill()
     process.wait()
     store = open_store()
-    finished = set(find_runs(store, "fold", status="FINISHED")["run_id"])
+    finished = set(pd.DataFrame(find_rows(store, "fold", status="FINISHED"))["run_id"])
     assert 10 <= len(finished) < 24 and cv_runs(store, "mine").attrs["missing"]
     assert find_rows(store, "sweep")[0]["status"] == "KILLED"
 
@@ -99,7 +122,7 @@ def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, 
     pd.testing.assert_frame_equal(table(resumed), table(unbroken), check_exact=True)
     predictions = read_results(store, cv_runs(store, "mine"), "predictions")
     pd.testing.assert_frame_equal(*(frame.drop(columns="cv_run_id") for frame in (predictions, expected)))
-    runs = find_runs(store)
+    runs = pd.DataFrame(find_rows(store))
     assert runs["kind"].value_counts().to_dict() == {"fold": 24, "cv": 3, "sweep": 1}
     assert set(runs["status"]) == {"FINISHED"} and finished < set(runs["run_id"])
     assert resumed["folds_reused"] == len(finished)

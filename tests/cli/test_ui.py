@@ -33,7 +33,7 @@ def test_the_view_lists_every_run_but_folds_and_trials_with_its_scores(where, re
     quick = ("--max-iter", 2, "--folds", 3)
     Path("sizes.yaml").write_text("{method: gradual, m: [2, 3]}")
     trained = run_cmsm("train", "--m", 2, *quick, "--json")["run_id"]
-    swept = run_cmsm("sweep", "sizes.yaml", *quick, "--jobs", 1, "--json")["run_id"]
+    run_cmsm("sweep", "sizes.yaml", *quick, "--jobs", 1)
     run_cmsm("tune", "--trials", 2, *quick, "--jobs", 1)
     store = open_store()
     store.client.create_run(store.experiment_id, run_name="not cmsm's")
@@ -42,11 +42,14 @@ def test_the_view_lists_every_run_but_folds_and_trials_with_its_scores(where, re
     assert foreign[0].info.run_name == "not cmsm's"
     assert sorted(run.data.tags["cmsm.kind"] for run, _ in ours) == ["cv", "cv", "sweep", "train", "tune"]
     assert len({run.info.run_name[:30] for run, _ in ours}) == len(ours)
+    previewed = {"cv": {"folds.csv"}, "sweep": {"summary.csv", "summary.png"}, "tune": {"trials.csv", "history.png"}}
     for run, cells in ours:
         assert all(cells[name] for name in ("method", "cmsm.data_name", "test_mae", "test_pearson", "validation_mae"))
         assert cells["m"] or run.data.tags["cmsm.kind"] == "tune"
-        assert "test MAE" in run.data.tags["mlflow.note.content"] or run.info.run_id == trained
-    assert {"summary.csv", "summary.png"} <= {each.path for each in store.client.list_artifacts(swept)}
+        assert "test MAE" in run.data.tags["mlflow.note.content"]
+        files = {each.path for each in store.client.list_artifacts(run.info.run_id)}
+        assert previewed.get(run.data.tags["cmsm.kind"], {"predictions.csv"}) <= files
+    assert sum(run.info.run_name.startswith("[best] ") for run, _ in ours) == 1
     assert "matrices/words.png" in [each.path for each in store.client.list_artifacts(trained, "matrices")]
 
 

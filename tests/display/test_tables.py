@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cmsm.display.document import ReportTable, write_blocks
 from cmsm.display.spreadsheets import spreadsheet_text
-from cmsm.display.tables import format_cell, to_csv, to_latex, to_markdown, write_formats
+from cmsm.display.tables import format_cell, to_csv, to_latex, to_markdown
 
 TEXTS = st.text(st.sampled_from("a =+-@\t\r\n\",|<>$_%&#\\{}[]*`~^'1"), min_size=1)
 
@@ -39,6 +40,10 @@ def test_a_markdown_renderer_shows_the_text_and_no_markup(text):
     assert (unescape(cell), end) == (" ".join(text.split()), "end")
 
 
+def test_names_of_settings_read_in_a_terminal_as_they_are_typed():
+    assert "learning_rate=0.1" in to_markdown(pd.DataFrame({"label": ["learning_rate=0.1"]}))
+
+
 def test_latex_escapes_cells_and_headings():
     lines = to_latex(pd.DataFrame({"a_b": [r"[50%] $x$ & \input{f} <#~^>"], "n": [0.12345]})).splitlines()
     assert lines[0] == r"\begin{tabular}{lr}"
@@ -56,7 +61,8 @@ def test_cells_show_missing_values_as_blank_but_not_the_words_for_them():
 
 def test_the_csv_file_holds_the_exact_numbers(tmp_path):
     shown, exact = pd.DataFrame({"MAE": ["0.3 ± 0.1"]}), pd.DataFrame({"mae": [0.3125]})
-    markdown, latex, numbers = (path.read_text("utf-8") for path in write_formats(shown, tmp_path / "t", exact=exact))
+    written = write_blocks([ReportTable("t", "T", shown, exact=exact)], tmp_path)
+    markdown, latex, numbers = (path.read_text("utf-8") for path in written)
     assert "0.3 ± 0.1" in markdown and r"0.3 $\pm$ 0.1" in latex
     assert numbers.split() == ["mae", "0.3125"]
 

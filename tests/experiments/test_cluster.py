@@ -7,7 +7,7 @@ import pytest
 from cmsm import workers
 from cmsm.experiments import cv
 from cmsm.experiments.results import cv_runs, read_results
-from cmsm.tracking.queries import find_runs
+from cmsm.tracking.queries import find_rows
 from cmsm.tracking.store import open_store
 
 pytestmark = pytest.mark.ci
@@ -52,9 +52,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(run_cmsm, cluster, 
     store = open_store()
     runs = cv_runs(store, "grid")
     assert len(read_results(store, runs, "predictions")) == 5 * 300
-    assert find_runs(store, "fold")["parent_id"].isin(runs["run_id"]).sum() == 30
+    assert pd.DataFrame(find_rows(store, "fold"))["parent_id"].isin(runs["run_id"]).sum() == 30
     assert set(runs["lexicon"].dropna()) == {"words.csv"}
-    assert "secret" not in find_runs(store).to_csv() + run_cmsm("sweep", "grid.yaml").output
+    assert "secret" not in pd.DataFrame(find_rows(store)).to_csv() + run_cmsm("sweep", "grid.yaml").output
 
 
 def test_a_lost_scheduler_is_one_message_and_the_work_resumes(run_cmsm, cluster, postgres, monkeypatch):

@@ -6,10 +6,12 @@ from sklearn.metrics import f1_score
 from cmsm.display.document import Notice
 from cmsm.experiments.metrics import F1
 from cmsm.experiments.significance import corrected_t_test
+from cmsm.experiments.summaries import fold_means
 from cmsm.reports import paper
 from cmsm.reports.comparison import compare, comparison_table, failures
 from cmsm.reports.differences import difference, finding
 from cmsm.reports.evidence import Evidence
+from cmsm.reports.gathering import COLUMNS
 from cmsm.reports.mistakes import describe
 
 USUAL = {
@@ -29,9 +31,19 @@ def folds(errors, validation=0.3):
     )
 
 
+def logged(tables):
+    """What a cross-validation with these folds would log."""
+    every = tables.get("folds", folds([]))
+    finished = every[every["error"].isna()]
+    counts = {"finished": len(finished), "failed": len(every) - len(finished), "diverged": 0}
+    return fold_means(finished.filter(regex="_(mae|f1)$")) | counts
+
+
 def evidence(**runs):
     """Each run is (its departures from USUAL, its tables)."""
-    frame = pd.DataFrame([{**USUAL, "label": name, **changes} for name, (changes, _) in runs.items()], list(runs))
+    rows = [{**USUAL, "label": name, **logged(tables), **changes} for name, (changes, tables) in runs.items()]
+    frame = pd.DataFrame(rows, list(runs))
+    frame = frame.reindex(columns=frame.columns.union(COLUMNS, sort=False))
     return Evidence(frame, lambda run_id, table: runs[run_id][1].get(table, pd.DataFrame()))
 
 
@@ -78,6 +90,11 @@ def test_the_finding_names_the_best_and_tests_its_lead_over_the_next_run_and_the
     )
 
 
+def test_a_lead_too_small_to_show_is_not_written_as_zero():
+    group = evidence(best=({}, {"folds": folds([0.3] * 4, 0.2)}), close=({}, {"folds": folds([0.3, 0.3, 0.3, 0.3004])}))
+    assert "leads close by less than 0.001, which is not significant" in finding(group)
+
+
 def test_classes_are_ranked_and_tested_by_macro_f1_which_the_majority_cannot_win():
     generator = np.random.default_rng(0)
     labels = (generator.random(400) < 0.1).astype(float)
@@ -92,7 +109,7 @@ def test_classes_are_ranked_and_tested_by_macro_f1_which_the_majority_cannot_win
     group = evidence(
         **{name: ({"split": "own", "folds": 1, "family": name}, run(each)) for name, each in guesses.items()}
     )
-    gap, scores = difference(group, "learner", "majority", F1), group.summary
+    gap, scores = difference(group, "learner", "majority", F1), group.runs
     assert scores["test_mae"].idxmin() == "majority"
     assert gap.mean == pytest.approx(scores["test_f1"].diff().iloc[-1]) and 0.03 < gap.margin < 0.12
     section = compare(group)
@@ -117,7 +134,7 @@ def test_failed_folds_are_shown_and_their_run_is_no_reference():
 
 def test_validation_rows_rank_the_runs_not_test_rows():
     group = evidence(lucky=({}, {"folds": folds([0.1] * 4, 0.5)}), sound=({}, {"folds": folds([0.4] * 4, 0.2)}))
-    assert list(group.best_of_each_method(5).index) == ["sound"]
+    assert list(group.ranked().index) == ["sound", "lucky"]
 
 
 def predictions(predicted):
@@ -139,6 +156,13 @@ def test_errors_by_length_and_pattern_and_the_worst_phrases():
     assert lengths.to_numpy().tolist() == [["1", 2, 0.2], ["2", 2, 0.75]]
     assert patterns.iloc[0].tolist() == ["A+N", 2, 0.75]
     assert worst["Phrase"].tolist() == ["e f", "c d", "b", "a"]
+
+
+@pytest.mark.parametrize(("classes", "shown"), [(("no", "yes"), ["no", "yes"]), (("0", "1"), [0, 0.9])])
+def test_the_worst_phrases_are_in_the_users_own_labels(classes, shown):
+    rows = predictions([0.1, 0.2, 0.3, 0.9]).assign(label_class=classes[0], predicted_class=classes[1])
+    group = evidence(a=({}, {"predictions": rows}))
+    assert describe(group, group.runs, "t")[-1].frame.iloc[0].tolist() == ["e f", *shown, 0.9]
 
 
 @pytest.mark.parametrize(("data", "marked"), [("scl-opp", ["0.249", ""]), ("mine", None)])

@@ -81,6 +81,13 @@ def test_failed_and_stopped_work_is_shown_with_the_command_that_resumes_it(store
     assert cmsm_json(notice.split("Run: cmsm ")[1] + " --jobs 1")["run_id"] == stopped
 
 
+def test_a_fold_whose_test_rows_an_earlier_model_had_seen_has_not_failed(store):
+    cmsm("train --m 2 --max-iter 2 --folds 3 --out earlier.cmsm")
+    ran = cmsm_json("cv --max-iter 2 --folds 3 --continue-from earlier.cmsm --jobs 1")
+    assert cmsm_json("report")["folds_failed"] == ran["folds_failed"] == 0
+    assert table("*3-folds-??????.csv")["test_mae"].item() == pytest.approx(ran["test_mae"])
+
+
 def test_a_stopped_sweep_keeps_its_notice_until_its_own_command_has_run(store):
     write_stars("stars.csv")
     Path("mine.yaml").write_text("{data: stars.csv, method: [constant]}")
@@ -112,7 +119,7 @@ def test_parts_open_with_findings_on_searches_and_own_estimators_and_mark_demo_d
     made = cmsm_json("report")
     compared, searched = made["findings"]
     assert "(demo data): bow-ridge is the best of 2" in compared and "leads my_estimator:make" in compared
-    assert searched.startswith("Searches: The search mine on starter") and table("searches.csv")["Trials"].item() == 2
+    assert searched.startswith("Searches: Study mine, on starter") and table("searches.csv")["Trials"].item() == 2
     page = Path(made["page"]).read_text("utf-8")
     assert page.count('</h2>\n<p class="finding">') == 2 and page.count("model-labelled demo") == 3
 

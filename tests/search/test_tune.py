@@ -160,17 +160,26 @@ def test_trials_of_other_code_are_kept_but_do_not_count(store, monkeypatch):
     assert tune(store, 0, {"study": "s"}) == new
 
 
-def test_each_logged_model_keeps_its_own_figures(store):
+def test_each_logged_model_and_registered_version_keeps_its_own_figures(store, run_cmsm):
     Path("longer.yaml").write_text("max_iter: [30]")
     Path("short.yaml").write_text("max_iter: 1")
     given = {**SMALL, "max_iter": None, "method": "short.yaml", "space": "longer.yaml", "continue_from": "none"}
-    first, second = (tune(store, given=given, trials=trials) for trials in (1, 2))
+
+    def tune_and_promote(trials):
+        tuned = tune(store, given=given, trials=trials)
+        assert run_cmsm("promote", "--name", "mood", "--study", "s", "--json")["version"] == trials
+        return tuned
+
+    first, second = tune_and_promote(1), tune_and_promote(2)
     assert (first.run_id, second.best_trial) == (second.run_id, 1)
-    models = [
-        store.client.get_logged_model(out.model_id) for out in store.client.get_run(first.run_id).outputs.model_outputs
-    ]
-    logged = {model.params["max_iter"]: {m.key: m.value for m in model.metrics}["test_mae"] for model in models}
-    assert logged == {"1": first.metrics["test_mae"], "30": second.metrics["test_mae"]}
+    for number, tuned in enumerate((first, second), 1):
+        version = store.client.get_model_version("mood", number)
+        test, validation = tuned.metrics["test_mae"], tuned.metrics["validation_mae"]
+        assert f"MAE: test {test:.4f}, validation {validation:.4f}" in version.description
+        for model_id in (version.tags["cmsm.origin"], version.source.removeprefix("models:/")):
+            model = store.client.get_logged_model(model_id)
+            assert model.params["max_iter"] == str(tuned.best.max_iter)
+            assert {metric.key: metric.value for metric in model.metrics}["test_mae"] == test
     assert [row["trial"] for row in find_rows(store, "trial", {"mark": "best"})] == ["1"]
 
 

@@ -24,3 +24,10 @@ def test_a_run_shows_its_strongest_words_and_modifiers_and_loads_its_matrices(st
         write_learned(Path(name), model, run_id, tokenise(texts))
         assert Path(name, "matrices", "load.py").is_file()
     assert pd.read_csv("one-sided/matrices/modifiers.csv").empty
+
+
+def test_a_common_negator_heads_the_modifiers_although_it_is_also_the_most_telling_low_word():
+    texts = ["not no never"] * 500 + ["good great love best", "bad awful worst terrible", "zero"]
+    write_learned(Path(), cmsm.load("english"), "run", tokenise(texts))
+    modifiers = pd.read_csv("matrices/modifiers.csv").head(3)
+    assert set(modifiers["word"]) == {"not", "no", "never"} and set(modifiers["effect"]) == {"reverses"}

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from cmsm.errors import CmsmError
-from cmsm.tracking.queries import find_rows, find_runs, read_json
+from cmsm.tracking.queries import find_rows, read_json
 from cmsm.tracking.runs import open_run, record_run
 from cmsm.tracking.store import open_store
 from cmsm.tracking.tags import LONGEST_VALUE
@@ -56,7 +56,7 @@ def test_passwords_reach_no_run(store):
 def test_a_newer_schema_is_refused(store):
     record_run(store, "cv", "x", tags={"schema": 2})
     with pytest.raises(CmsmError, match="newer cmsm"):
-        find_runs(store)
+        find_rows(store)
 
 
 def test_runs_can_bring_the_same_new_data_set_at_once(store):

@@ -4,11 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from cmsm.errors import CmsmError
 from cmsm.tracking import store as stores
-from cmsm.tracking.queries import fetched, find_runs
+from cmsm.tracking.queries import fetched, find_rows
 from cmsm.tracking.runs import open_run, record_run
 from cmsm.tracking.store import open_store
 
@@ -40,7 +41,7 @@ def test_the_default_store_and_its_artifacts_are_in_the_current_folder_whatever_
 def test_first_runs_started_together_all_succeed(start_cmsm):
     processes = [start_cmsm("train", "--m", 2, "--max-iter", 1) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0], Path("service.log").read_text()
-    assert list(find_runs(open_store())["status"]) == ["FINISHED"] * 3
+    assert list(pd.DataFrame(find_rows(open_store()))["status"]) == ["FINISHED"] * 3
 
 
 def test_only_runs_of_this_machines_dead_processes_are_marked(store):
@@ -51,7 +52,7 @@ def test_only_runs_of_this_machines_dead_processes_are_marked(store):
     open_run(store, "train", "number reused", tags={"process": f"{os.getpid()}:0"})
     open_run(store, "train", "elsewhere", tags={**dead, "host": "another"})
     open_run(store, "train", "alive")
-    statuses = find_runs(open_store()).set_index("name")["status"].to_dict()
+    statuses = pd.DataFrame(find_rows(open_store())).set_index("name")["status"].to_dict()
     assert statuses == {"dead": "KILLED", "number reused": "KILLED", "elsewhere": "RUNNING", "alive": "RUNNING"}
 
 
@@ -59,8 +60,8 @@ def test_searches_read_every_page_and_any_text(store, monkeypatch):
     monkeypatch.setattr(stores, "PAGE_SIZE", 2)
     for name in ["plain"] * 5 + ['it\'s "odd"']:
         record_run(store, "fold", "x", tags={"experiment": name})
-    assert len(find_runs(store, "fold", {"experiment": "plain"})) == 5
-    assert len(find_runs(store, "fold", {"experiment": 'it\'s "odd"'})) == 1
+    assert len(find_rows(store, "fold", {"experiment": "plain"})) == 5
+    assert len(find_rows(store, "fold", {"experiment": 'it\'s "odd"'})) == 1
 
 
 def test_a_named_experiment_is_made_once(tracking_uri, monkeypatch):
@@ -106,4 +107,4 @@ def test_a_full_disk_is_one_message_and_harms_no_stored_run(store):
     )
     failed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert failed.returncode == 1 and failed.stderr.startswith("Error: ") and failed.stderr.count("\n") == 1
-    assert list(find_runs(open_store())["run_id"]) == [kept]
+    assert list(pd.DataFrame(find_rows(open_store()))["run_id"]) == [kept]
