@@ -23,7 +23,7 @@ def figure_option(*names: str, help: str, **more: Any) -> Callable[[Command], Co
     """A file to draw in. Its ending is checked before any work."""
 
     def checked(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
-        if path and not path.lower().endswith(_FIGURE_ENDINGS):
+        if path is not None and not path.lower().endswith(_FIGURE_ENDINGS):
             raise CmsmError(f"Cannot write {path}: a figure's name must end in {', '.join(_FIGURE_ENDINGS)}.")
         return path
 

@@ -70,6 +70,8 @@ def test_plot_chooses_its_kind(run_cmsm, arguments, label):
         (("show", "sample", "--adverb", "not", "--min-count", "many"), "min_count must be a whole number"),
         (("plot", "sample", "--ec"), "no use for --ec"),
         (("plot", "sample", "--out", "figure.doc"), "must end in .png"),
+        (("plot", "sample", "--out", ""), "must end in .png"),
+        (("assess", "sample", "--plot", "kl"), "must end in .png"),
         (("assess", "sample", "--folds", "1"), "folds must be at least 2"),
         (("assess", "sample", "--jobs", "0"), "jobs must be at least 1"),
         (("assess", "absent.csv"), "absent.csv"),
