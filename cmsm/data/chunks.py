@@ -77,7 +77,7 @@ def as_text(cells: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     if cells.type in (pa.float32(), pa.float64()):
-        cells = pc.if_else(pc.is_nan(cells), None, cells)
+        cells = pc.if_else(pc.is_nan(cells), pa.nulls(len(cells), cells.type), cells)
     elif not (pa.types.is_integer(cells.type) or cells.type in (pa.string(), pa.large_string(), pa.string_view())):
         return strings(list(map(cell_text, values_of(cells))))
     cells = cells if cells.type == pa.string() else cells.cast(pa.string())
