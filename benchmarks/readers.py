@@ -91,6 +91,7 @@ def reader_rows(folder: Path, sentences: Dataset) -> Iterator[list[str]]:
             yield beside(
                 f"{name.partition('.')[2]}, {rows:,} rows", folder / name, "pandas", partial(pandas_rows, read)
             )
+    yield beside(f"csv, {10 * ROWS:,} rows", folder / "table.csv", "pandas, texts left in Arrow", pd.read_csv)
     for name in TREE_FILES:
         lines = (locate("sst") / name).read_bytes().splitlines(keepends=True)
         (folder / name).write_bytes(b"".join(lines[::10]))

@@ -103,11 +103,13 @@ def _sample_rows(sample: bytes, delimiter: str) -> tuple[list[list[str]], np.nda
 def _find_delimiter(sample: bytes, format: str, expected: Collection[str]) -> str:
     """The separator beside a familiar name in the first line, else that which gives most rows the same width."""
     no_separator = "\t" if format == "tsv" else ONE_COLUMN
-    first_line = next(iter(sample.lstrip().splitlines()), b"").decode()
+    first_line, second_line, *_ = *(line.lstrip().decode() for line in sample.splitlines() if line.strip()), "", ""
     if not set(first_line) & set(DELIMITERS) and name_key(first_line) in (*TEXT_NAMES, *map(name_key, expected)):
         return no_separator
-    for delimiter in "\t" if format == "tsv" and "\t" in first_line else DELIMITERS:
-        if delimiter in first_line and set(map(name_key, first_line.split(delimiter))) & set(TEXT_NAMES):
+    below = set(second_line) & set(DELIMITERS)  # another separator there shows a title such as "Reviews, 2024"
+    for delimiter in "\t" if format == "tsv" and b"\t" in sample else DELIMITERS:
+        names = {name_key(cell) for cell in first_line.split(delimiter) if cell.count('"') % 2 == 0}
+        if delimiter in first_line and delimiter in (below or DELIMITERS) and names & set(TEXT_NAMES):
             return delimiter
     if re.fullmatch(r'"[^"]*"( "[^"]*")+', first_line):
         return " "  # as R's write.table does it

@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,7 +17,6 @@ import pyarrow.compute as pc
 
 from cmsm.data.chunks import Chunk, as_text, cell_text, literal, strings, values_of
 from cmsm.data.spelling import guarded, quoted, spelt_rows
-from cmsm.data.streams import MAX_UNPACKED_BYTES
 from cmsm.data.typed_formats import MAX_SHEET_ROWS, records_of
 from cmsm.errors import CmsmError
 
@@ -102,7 +102,7 @@ def render_json(output: Output, chunk: Chunk, added: Added, end: str = "}\n") ->
         # Python's json also reads blank lines, bare strings, NaN and Infinity.
         if pc.match_substring_regex(objects, r'^$|^"|^\{\s*\}|[:,\[]\s*-?(NaN|Infinity)').true_count:
             objects = _as_json(records_of("", objects, 1))
-        opened = pc.binary_replace_slice(objects, -1, MAX_UNPACKED_BYTES, ", ")
+        opened = pc.binary_replace_slice(objects, -1, sys.maxsize, ", ")
         heads = pc.if_else(pc.equal(objects, literal("{}")), literal("{"), opened)
     first, *others = (f"{key}: " for key in _as_json(list(added)).to_pylist())
     joints = [first, *(f", {key}" for key in others), end]

@@ -57,6 +57,8 @@ SAME_ROWS = {
     "german-header.csv": CSV.replace("text,score", "Satz,Wert"),
     "pandas-header.csv": CSV.replace("text,score", "0,1"),
     "titles.csv": "Survey of 2024,\n# exported at noon\n\n" + CSV,
+    "title-with-comma.csv": "Reviews, 2024\ntext;score\n" + TSV.replace("\t", ";"),
+    "title-with-comma.tsv": "Reviews, 2024\nAll, unsorted\ntext\tscore\n" + TSV,
     "blank-rows.csv": CSV.replace("NA,", "\n  \n,\nNA,") + ",\n\n",
     "spaced.csv": CSV.replace("\n", " \n").replace("NA,", "NA, "),
     "trailing-separator.csv": CSV.replace("\n", ",\n"),
