@@ -16,7 +16,8 @@ from cmsm.text.batches import MAX_TEXT_LENGTH
 
 MAX_UNPACKED_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
-BLOCK_BYTES = 1 << 21
+BLOCK_BYTES = 1 << 20  # of the first block
+ROWS_PER_BLOCK = 32_768  # fewer are slower to parse, and more take more memory to score
 STANDARD_INPUT = "-"
 _SIGNATURES = {
     b"PAR1\x15": ("a Parquet file", "End its name with .parquet"),
@@ -91,17 +92,17 @@ def _widen_pipe(stream: Any) -> None:
         import fcntl
 
         with suppress(OSError):  # not a pipe
-            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)  # the most that any user may ask for
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
 
 def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[bytes]:
     """Runs of whole lines in UTF-8. `eager` hands on what a pipe has, without waiting for more."""
     decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
     read = stream.read1 if eager else stream.read
-    line, unfinished, started = 1, b"", False
+    line, unfinished, started, size = 1, b"", False, BLOCK_BYTES
     while True:
         with reading(name):
-            raw = read(BLOCK_BYTES)
+            raw = read(size)
         if not started:
             _check_signature(name, raw)
         try:
@@ -120,7 +121,8 @@ def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = F
             raise too_long(name, line)
         block, unfinished = data[:end], data[end:]
         if block:
-            line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r")
+            lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) or block.count(b"\r") or 1
+            line, size = line + lines, min(ROWS_PER_BLOCK * len(block) // lines, 4 * BLOCK_BYTES)
             yield block if block.endswith((b"\n", b"\r")) else block + b"\n"
         if not raw:
             return

@@ -15,16 +15,16 @@ from cmsm.console import say
 from cmsm.data.chunks import Chunk, Source, cell_text, check_width, to_arrow
 from cmsm.data.delimited import lines_of
 from cmsm.data.layout import SAMPLE_ROWS, TEXT_NAMES, find_layout, name_key
-from cmsm.data.streams import check_unpacked_size, reading
+from cmsm.data.streams import ROWS_PER_BLOCK, check_unpacked_size, reading
 from cmsm.errors import CmsmError
 
 MAX_SHEET_ROWS = 1_048_576
-BYTES_PER_BATCH, ROWS_PER_BATCH = 2_000_000, 32_768
+BYTES_PER_BATCH = 2_000_000
 _JSON_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_(), type(None): pa.null()}
 
 
 def read_json(name: str, blocks: Iterator[bytes]) -> Source:
-    """One object a line, or one array of objects. The keys of the first block are the columns.
+    """One object a line, or one array of objects. The keys of the first megabyte are the columns.
 
     Arrow reads lines with the keys and types of the first ones. It refuses arrays, blank lines and mixed types, and
     cannot say where a fault is, so those are left to Python's `json`.
@@ -136,7 +136,7 @@ def read_parquet(name: str, stream: Any) -> Source:
         schema, index = _with_range_index(file.schema_arrow, file.metadata.num_rows)
         sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
     check_unpacked_size(f"A row group of {name}", max(sizes, default=0))
-    batch_size = min(max(BYTES_PER_BATCH * file.metadata.num_rows // max(sum(sizes), 1), 1), ROWS_PER_BATCH)
+    batch_size = min(max(BYTES_PER_BATCH * file.metadata.num_rows // max(sum(sizes), 1), 1), ROWS_PER_BLOCK)
 
     def chunks(row: int = 0) -> Iterator[Chunk]:
         batches = file.iter_batches(batch_size, use_threads=False)
