@@ -43,8 +43,8 @@ def sweep(experiment: str, as_json: bool, **chosen: Any) -> None:
         click.echo(f"Reused {swept.reused:,} of {swept.folds:,} folds with the same data, settings and code.", err=True)
     if table["folds_diverged"].any():
         click.echo("Warning: some folds diverged and kept an earlier iteration. Try a lower learning_rate.", err=True)
-    if (table["data"] == "starter").all():
-        print_caveats({"data_name": "starter"})
+    for name in table["data"].unique():
+        print_caveats({"data_name": name})
     print_whereabouts(swept.run_id, store.ui_command)
     if swept.failed:
         failures = table[table["folds_failed"] > 0].groupby("error", sort=False)["label"].agg(", ".join)

@@ -13,9 +13,9 @@ DEMO_DATA = "starter"
 DEMO = "The starter data is a model-labelled demo, so these figures say nothing about quality."
 
 
-def page_tag(paragraphs: Iterable[str], data_name: str = "") -> dict[str, str]:
+def page_tag(paragraphs: Iterable[str], *data_names: str) -> dict[str, str]:
     """The run's description. The paragraphs are plain text, and stay so."""
-    text = "\n\n".join(map(markdown_text, filter(None, [*paragraphs, DEMO * (data_name == DEMO_DATA)])))
+    text = "\n\n".join(map(markdown_text, filter(None, [*paragraphs, DEMO * (DEMO_DATA in data_names)])))
     return {"mlflow.note.content": text[:LONGEST_PAGE]}
 
 
@@ -53,7 +53,7 @@ def search_finding(row: Mapping[str, Any], settings: str) -> str:
     score = f"validation {criterion.title} {figure_text(row, criterion.key)}"
     tested = f"On {row['test_rows']:,.0f} rows that no trial saw, it has {scores_text(row)}"
     if row["best_trial"] == row.get("first_trial", "0"):
-        standing = f"None of {count - 1} other trials beat" if count > 1 else "The only trial is"
+        standing = f"None of {count} trials did better than" if count > 1 else "The only trial is"
         return f"{standing} the defaults ({settings}), with {score}. {tested}."
     return (
         f"The best of {count} trials is trial {row['best_trial']} ({settings}), with {score} against the defaults' "

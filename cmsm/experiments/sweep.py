@@ -69,7 +69,7 @@ def run_sweep(store: Store, name_or_path: str, overrides: Mapping[str, Any] | No
             _log_winner(run, winners[0])
         findings = [_finding(*ranking) for ranking in rankings]
         failures = f"{failed} of {folds} folds failed, and their cells cannot win. To retry: {command}" * bool(failed)
-        page = page_tag([*findings, failures, experiment.description], table["data"][0])
+        page = page_tag([*findings, failures, experiment.description], *table["data"])
         run.log(metrics={"folds_planned": folds, "folds_finished": folds - failed, "folds_failed": failed}, tags=page)
         run.end("FAILED" if failed else "FINISHED")
     return Swept(run.id, table, findings, folds, sum(each.reused for each in distinct), failed)

@@ -31,8 +31,8 @@ def searches(store: Store, rows: list[Row]) -> Section:
 
 
 def _best_settings(store: Store, row: Row) -> str:
-    with suppress(MissingArtifact), fetched(store, row["run_id"], "best.yaml", row["artifact_uri"]) as path:
-        best, space = yaml.safe_load(path.read_bytes()), read_json(store, "", "space.json", row["artifact_uri"])
+    with suppress(MissingArtifact), fetched(store, row["run_id"], "best.yaml") as path:
+        best, space = yaml.safe_load(path.read_bytes()), read_json(store, row["run_id"], "space.json")
         return point_text({name: best.get(name) for name in space})
     return "its settings are no longer stored"
 

@@ -9,7 +9,7 @@ import orjson
 
 from cmsm.errors import CmsmError
 from cmsm.model.model import Model
-from cmsm.tracking.served import COLUMN, detailed, texts_of
+from cmsm.tracking.served import detailed, text_place, texts_of
 
 JSON, CSV = MEDIA_TYPES = ("application/json", "text/csv")
 FORMS = ("inputs", "instances", "dataframe_records", "dataframe_split")
@@ -57,7 +57,7 @@ def _read_split(table: Any) -> list[Any]:
     if not (isinstance(table, dict) and all(isinstance(table.get(key), list) for key in ("columns", "data"))):
         raise CmsmError('dataframe_split must be like {"columns": ["text"], "data": [["not bad"]]}.')
     columns = table["columns"]
-    place, texts = _text_place(columns), []
+    place, texts = text_place(columns), []
     for number, row in enumerate(table["data"]):
         cells = row if isinstance(row, list) else [row]
         if len(cells) != len(columns):
@@ -72,7 +72,7 @@ def _read_csv(text: str) -> list[Any]:
     reader, texts = csv.reader(io.StringIO(text, newline=""), strict=True), []
     try:
         columns = next(reader, [])
-        place = _text_place([name.strip().lower() for name in columns])
+        place = text_place([name.strip().lower() for name in columns])
         for cells in reader:
             if cells and len(cells) != len(columns):
                 raise CmsmError(
@@ -83,9 +83,3 @@ def _read_csv(text: str) -> list[Any]:
     except csv.Error as error:
         raise CmsmError(f"Line {reader.line_num} is not valid CSV: {error}.") from None
     return texts
-
-
-def _text_place(columns: list[Any]) -> int:
-    if columns.count(COLUMN) != 1:
-        raise CmsmError(f"The table needs one column named {COLUMN!r}. It has: {columns!r:.200}")
-    return columns.index(COLUMN)

@@ -38,9 +38,9 @@ def write_learned(folder: Path, model: Model, run_id: str, tokens: Tokens) -> No
     write_text(to_csv(strongest.round(3)), folder / "strongest_words.csv")
     write_text(to_csv(modifiers.round(3)), folder / "modifiers.csv")
 
-    sides = pd.concat([high.head(MATRICES_IN_A_ROW), low.head(MATRICES_IN_A_ROW)])
     strengthening = modifiers[modifiers["factor"] > 1].tail(MATRICES_IN_A_ROW // 2)
     acting = pd.concat([modifiers.head(MATRICES_IN_A_ROW - len(strengthening)), strengthening])
+    sides = pd.concat([side[~side["word"].isin(acting["word"])].head(MATRICES_IN_A_ROW) for side in (high, low)])
     titles = {f"{word}: {score:.2f}": word for word, score in zip(sides["word"], sides["score"], strict=True)}
     titles |= {f"{word}: ×{factor:.2f}": word for word, factor in zip(acting["word"], acting["factor"], strict=True)}
     if titles:

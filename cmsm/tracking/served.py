@@ -48,15 +48,19 @@ def texts_of(data: Any) -> list[Any]:
     """One item for each row of a list, an array, records or a frame. The model refuses any that is not text."""
     if isinstance(data, dict) or hasattr(data, "columns"):
         names = list(data if isinstance(data, dict) else data.columns)
-        if names.count(COLUMN) != 1 and names not in _UNNAMED:
-            raise CmsmError(f"The input needs one column named {COLUMN!r}. It has: {names!r:.200}")
-        data = data[COLUMN if COLUMN in names else names[0]]
+        data = data[names[0 if names in _UNNAMED else text_place(names)]]
     items = _unwrapped(data)
     if not isinstance(items, list | tuple):
         return [items]
     if items and isinstance(items[0], dict):
         return [_unwrapped(item.get(COLUMN)) if isinstance(item, dict) else item for item in items]
     return list(items)
+
+
+def text_place(columns: list[Any]) -> int:
+    if columns.count(COLUMN) != 1:
+        raise CmsmError(f"The input needs one column named {COLUMN!r}. It has: {columns!r:.200}")
+    return columns.index(COLUMN)
 
 
 def detailed(model: Model, details: Details, rows: slice = slice(None)) -> list[dict[str, Any]]:
