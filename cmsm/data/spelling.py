@@ -130,17 +130,19 @@ def _write_number(number: float, mark: int, out: Any, at: int) -> int:
     if number < 0:
         out[at] = _MINUS
         at += 1
-    rest, ten, thousand = np.uint64(abs(number) * 1e6 + 0.5), np.uint64(10), np.uint64(1000)
-    whole, point = rest // (thousand * thousand), at + 1
-    while whole >= ten:
-        whole, point = whole // ten, point + 1
-    for first in (point + 4, point + 1):
-        for step in range(3):
-            out[np.uint64(first + step)] = _DIGITS[rest % thousand, step]
-        rest //= thousand
+    ten, thousand, million = np.uint64(10), np.uint64(1000), np.uint64(1_000_000)
+    millionths = np.uint64(abs(number) * 1e6 + 0.5)
+    whole, fraction, point, power = millionths // million, millionths % million, at + 1, ten
+    while whole >= power:
+        point, power = point + 1, power * ten
     for step in range(point - at):
-        out[np.uint64(point - 1 - step)], rest = _DIGITS[rest % ten, 2], rest // ten
-    out[np.uint64(point)], end = mark, point + 6
-    while out[np.uint64(end)] == _ZERO:
+        out[np.uint64(point - 1 - step)], whole = _DIGITS[whole % ten, 2], whole // ten
+    if not fraction:
+        return point
+    out[np.uint64(point)], end = mark, point + 7
+    for step in range(3):
+        out[np.uint64(point + 1 + step)] = _DIGITS[fraction // thousand, step]
+        out[np.uint64(point + 4 + step)] = _DIGITS[fraction % thousand, step]
+    while out[np.uint64(end - 1)] == _ZERO:
         end -= 1
-    return end + 1 if end > point else point
+    return end
