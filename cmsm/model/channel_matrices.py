@@ -27,6 +27,7 @@ from cmsm.model.codes import (
     score_in,
     slot_in,
 )
+from cmsm.model.emoji import with_emoji
 from cmsm.model.lookup import fall_back, slip_table
 from cmsm.model.pieces import spell
 from cmsm.model.reading import numbers_for, read_codes
@@ -114,7 +115,7 @@ class ChannelMatrices:
 
     @cached_property
     def _table(self) -> Integers:
-        return code_table(self.vocabulary.keys, self.codes)
+        return code_table(*with_emoji(self.vocabulary.keys, self.codes))
 
     @cached_property
     def _slips(self) -> Integers:

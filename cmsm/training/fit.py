@@ -115,7 +115,9 @@ def _fit(
     if resources.teacher:
         from cmsm.training.teaching import teach
 
-        alone = replace(settings, learning_rate=None, penalty=None, dropout=None)
+        # What adagrad chose for the taught rows, and logged, does not suit the real rows alone.
+        automatic = replace(settings, learning_rate=None, penalty=None, dropout=None)
+        alone = automatic if settings.optimiser == "adagrad" else settings
         untaught = _fit(alone, training_set, replace(resources, teacher=None), None, iterations).model
         training_set, trust = teach(resources.teacher, training_set, untaught, settings.trust)
         settings = replace(settings, trust=trust)

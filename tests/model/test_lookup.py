@@ -1,10 +1,15 @@
+from itertools import chain
+
 import numpy as np
 import pytest
 
+import cmsm
 from cmsm.model.code_table import code_in
+from cmsm.model.emoji import _SIDES
 from cmsm.model.lookup import _PLACE_VALUES, slip_table
 from cmsm.model.pieces import pieces_of
-from cmsm.text.keys import hash_of
+from cmsm.text.keys import WORD, hash_of, key_of
+from cmsm.text.tokens import tokenise
 
 
 @pytest.mark.parametrize(
@@ -64,3 +69,23 @@ def test_slips_follow_a_plain_version():
 def test_nonsense_has_no_matrix(graded_model):
     with pytest.raises(ValueError, match="does not know 'qzxqzx'"):
         graded_model.matrix("qzxqzx")
+
+
+@pytest.mark.parametrize(("praise", "blame"), [("👍", "👎"), ("😍", "😡"), ("❤️", "💔"), (":-)", ":-("), ("👍🏽", "🤮")])
+def test_an_unmet_emoji_takes_the_side_of_the_words_that_it_stands_for(graded_model, praise, blame):
+    high, plain, low = graded_model.score([f"the {praise}", "the", f"the {blame}"])
+    assert praise not in graded_model.words and high > plain + 0.3 and low < plain - 0.3
+
+
+def test_emoji_follow_the_labels_and_are_unknown_where_nothing_speaks_for_them():
+    def train(texts):
+        return cmsm.CMSMRegressor(continue_from="none").fit(texts * 30, [1, 5] * 30).model_
+
+    assert np.diff(train(["good", "bad"]).score(["👍", "👎"])) > 2
+    assert train(["cats", "dogs"]).score_and_count(["👍 👎"])[1] == [0]
+    assert np.diff(train(["good 👎", "bad 👍"]).score(["👍", "👎"])) < 0  # what it met keeps its own score
+
+
+def test_each_listed_emoji_and_word_is_spelt_as_one_token():
+    listed = " ".join(chain(*_SIDES.items())).split()
+    assert tokenise(listed).word_keys.tolist() == [key_of(each, WORD) for each in listed]

@@ -75,6 +75,10 @@ def test_filler_stays_mild(model):
     assert np.abs(model.score(runs_of(FILLER)) - without_sentiment(model)).max() < 0.5 * model.scale.reach
 
 
+def test_thumbs_up_and_down_differ(model):
+    assert np.diff(model.score(["The service 👎", "The service 👍"])) > 0.2 * model.scale.reach
+
+
 def test_a_final_full_stop_changes_nothing(model):
     texts = ["The room was not bad", "great", *runs_of(PRAISE + BLAME + FILLER)[::7]]
     texts = [text for text in map(str.strip, texts) if not text.endswith(" a")]
@@ -126,7 +130,10 @@ def test_one_positive_in_twenty(real_data):
     )
     model = fit(Settings(), training, None).model
     rival = fit_rival(Settings.for_method(method="tfidf-logistic"), training, training.take([]))
-    assert roc_auc_score(test.scores, model.score(test.texts)) > roc_auc_score(test.scores, rival.predict(test)) - 0.003
+    theirs = roc_auc_score(test.scores, rival.predict(test))
+    assert roc_auc_score(test.scores, model.score(test.texts)) > theirs - 0.003
+    default = cmsm.CMSMRegressor(random_state=0).fit(training.texts, training.scores)
+    assert roc_auc_score(test.scores, default.predict(test.texts)) >= theirs
     assert model.score(["qzx"])[0] < 0.15 and model.score(test.texts).min() > 0
     assert model.classify(test.texts)[test.scores == 1].mean() > 0.6
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from cmsm.config import DataSettings, Settings
 from cmsm.data.dataset import Dataset
 from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
+from cmsm.training import teaching
 from cmsm.training.fit import fit
 from cmsm.training.resources import Resources, Transformer
 
@@ -46,9 +48,12 @@ def test_a_bad_teacher_is_trusted_less():
     assert train(guessing).settings.trust < 0.7
 
 
-def test_the_untaught_fit_keeps_the_presets_rate():
-    """With no trust, the teacher's texts only repeat what that fit learned."""
-    assert held_out_r(train(knowing, trust=0, **DESCENT)) > held_out_r(train(**DESCENT)) - 0.05
+def test_the_untaught_fit_keeps_the_presets_rate(monkeypatch):
+    teach = Mock(wraps=teaching.teach)
+    monkeypatch.setattr(teaching, "teach", teach)
+    train(knowing, method="gradual-identity", m=3)
+    untaught, alone = teach.call_args.args[2], train(method="gradual-identity", m=3).model
+    assert untaught.score(TEST.texts).tolist() == alone.score(TEST.texts).tolist()
 
 
 def test_held_out_rows_are_not_among_the_teachers_texts():

@@ -9,7 +9,7 @@ from cmsm.text.bytewise import Integers
 from cmsm.text.tokens import tokenise
 
 
-class Start(NamedTuple):
+class WordClass(NamedTuple):
     words: str
     channel: int  # a place in `recipes.CHANNELS`
     gain: float  # what it adds to the factor on the scores that follow
@@ -17,7 +17,7 @@ class Start(NamedTuple):
     score_rate: float  # on its own score
 
 
-NEGATORS = Start(
+NEGATORS = WordClass(
     "not no never nothing without hardly barely scarcely neither nor none nobody "
     "pas jamais aucun aucune rien nicht kein keine keinen nie nichts nunca nada não nem niente niet geen "
     "не нет 不 没 لا ليس ما لن لم",
@@ -26,7 +26,7 @@ NEGATORS = Start(
     carry=-1.3,
     score_rate=1.0,
 )
-INTENSIFIERS = Start(
+INTENSIFIERS = WordClass(
     "very really so extremely absolutely totally incredibly utterly très vraiment sehr muy muito molto очень",
     channel=2,
     gain=0.5,

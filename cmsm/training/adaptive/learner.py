@@ -25,7 +25,7 @@ from cmsm.training.adaptive.member import SHARDS, Course, Member, mean_of
 from cmsm.training.adaptive.recipes import recipe_for
 from cmsm.training.adaptive.rescaling import rescaled
 from cmsm.training.adaptive.start import make_start, own_count
-from cmsm.training.adaptive.steps import Rates, Rows
+from cmsm.training.adaptive.steps import Examples, Rates
 from cmsm.training.learner import Judged, Measures, mean_error
 from cmsm.training.memory import check_fits
 from cmsm.training.slopes import slope_table
@@ -82,7 +82,7 @@ class Adaptive:
         self._weights = np.r_[training_set.weights, np.ones(len(validation))]
         weights = self._weights * _emphasis(targets[: len(lengths)])
         weights[: len(lengths)] *= np.where(lengths == 1, recipe.single_weight, 1)
-        rows = Rows(ids, offsets, targets, weights)
+        rows = Examples(ids, offsets, targets, weights)
         # With two labels, a clipped error would only bias the probabilities toward the commoner one.
         knees = (2, 2) if (np.abs(targets) == 1).all() else (recipe.knee, recipe.calibration_knee)
         unit, self._unit = (knee / HUBER_KNEE for knee in knees)

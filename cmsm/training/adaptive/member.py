@@ -8,7 +8,17 @@ from cmsm.jit import map_on_threads
 from cmsm.model.simd.lanes import Floats, aligned
 from cmsm.text.bytewise import Integers
 from cmsm.training.adaptive.start import Start
-from cmsm.training.adaptive.steps import COLUMNS, INTENSITY, SCORE, SQUARES, USES, Parameters, Rates, Rows, train_pass
+from cmsm.training.adaptive.steps import (
+    COLUMNS,
+    INTENSITY,
+    SCORE,
+    SQUARES,
+    USES,
+    Examples,
+    Parameters,
+    Rates,
+    train_pass,
+)
 
 SHARDS = 4  # however many cores there are, so that a seed gives one model
 _TOKENS_IN_A_ROUND, _MOST_ROUNDS = 300_000, 200
@@ -19,7 +29,7 @@ class Course(NamedTuple):
     """What all members have in common."""
 
     start: Start
-    rows: Rows
+    rows: Examples
     rates: Rates
     slopes: Floats
     score_penalties: Floats  # for each use of each word

@@ -78,6 +78,10 @@ _TABLE = {
 }
 # fmt: on
 RECIPES = {kind: Recipe(**{name: row[at] for name, row in _TABLE.items()}) for at, kind in enumerate(_KINDS)}
+# A teacher's phrases are many, and their labels smooth.
+RECIPES["taught phrases"] = RECIPES["phrases"]._replace(
+    intensity_rate=1, piece_rate=0.78, knee=0.9, dropout=0.5, single_weight=0.7
+)
 
 # The first channels start with a job: the shared vector that feeds them, and how much each word between carries on.
 # A word then needs only one entry of its own to scale the scores after it (HEAR_SCORE) or before it (SEND_SCORE),
@@ -102,7 +106,7 @@ def recipe_for(training_set: TrainingSet) -> Recipe:
     if lengths.mean() > _LONGEST_SENTENCES:
         return RECIPES["documents"]
     if lengths.mean() <= _LONGEST_PHRASES:
-        return RECIPES["phrases"]
+        return RECIPES["taught phrases" if training_set.taught else "phrases"]
     if len(lengths) > _MANY_ROWS and np.median(lengths) <= _MEDIAN_IN_A_TREEBANK:
         return RECIPES["treebank"]
     if training_set.earlier:

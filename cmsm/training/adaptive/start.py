@@ -77,9 +77,7 @@ def make_start(
     feature_scores = np.zeros((len(features.rates), COLUMNS), np.float32)
     feature_scores[:, [SCORE, INTENSITY]] = features.starts
 
-    listed = {
-        start: np.isin(keys, keys_of(start.words)) & settings.function_words for start in (NEGATORS, INTENSIFIERS)
-    }
+    listed = {kind: np.isin(keys, keys_of(kind.words)) & settings.function_words for kind in (NEGATORS, INTENSIFIERS)}
     with_own = (slot_in(codes) > 0) | (listed[NEGATORS] | listed[INTENSIFIERS]) & fresh
     with_own[np.lexsort((keys, -counts))[: own_count(counts)]] = True
     with_own &= keys != FULL_STOP
@@ -93,11 +91,11 @@ def make_start(
         had = slot_in(codes)[with_own]
         own[1:, :, :width] = _by_channel(earlier.own[had])[:, :, :width]
     rates[np.isin(keys, keys_of(FILLERS)) & settings.function_words] *= FILLER_RATE
-    for start, chosen in listed.items():
-        rates[chosen & fresh] *= start.score_rate
-        if start.channel < settings.m - 2 and settings.sharing and not earlier:
-            own[slots[chosen], SEND, start.channel] = start.gain / recipe.score_channel
-            own[slots[chosen], CARRY, start.channel] = start.carry
+    for kind, chosen in listed.items():
+        rates[chosen & fresh] *= kind.score_rate
+        if kind.channel < settings.m - 2 and settings.sharing and not earlier:
+            own[slots[chosen], SEND, kind.channel] = kind.gain / recipe.score_channel
+            own[slots[chosen], CARRY, kind.channel] = kind.carry
 
     facts = np.zeros(len(keys) + 1, WORD_FACTS)
     bounds = np.searchsorted(features.words, np.arange(len(keys) + 1))

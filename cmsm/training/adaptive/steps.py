@@ -69,7 +69,7 @@ class Words(NamedTuple):
     feature_rates: Floats
 
 
-class Rows(NamedTuple):
+class Examples(NamedTuple):
     ids: Integers
     offsets: Integers
     targets: Floats
@@ -225,7 +225,7 @@ def _step_link(link: Floats, at: int, rate: float, slope: float) -> None:
 def train_pass(
     learned: Parameters,
     words: Words,
-    rows: Rows,
+    rows: Examples,
     rates: Rates,
     slopes: Floats,
     order: Integers,
