@@ -90,7 +90,7 @@ def train(
             log_model(store.client, run.id, model)
         wall = {"wall_seconds": time.perf_counter() - started}
         run.log(metrics=wall)
-    tags = {**tags, **result.tags, "notes": notes}
+    tags = {**tags, **result.tags, **notes, "notes": notes}
     return Trained(run.id, {**params, **result.params}, {**result.metrics, **wall}, tags, model)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from cmsm.config import Settings
 from cmsm.config.presets import is_estimator
 from cmsm.data.dataset import Dataset
+from cmsm.errors import CmsmError
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,8 @@ def fit_rival(settings: Settings, training: Dataset, validation: Dataset | None 
     """Fit on the training rows. A rival that searches on validation rows, and has none, sets a tenth aside."""
     rival = rival_named(settings.method)
     assert rival, settings.method
+    if "teacher" in rival.settings and not settings.teacher:
+        raise CmsmError(f"{settings.method} needs a sentence-transformers model: set `teacher` to its name or folder.")
     validation = training.take([]) if validation is None else validation
     if rival.needs_validation and not len(validation):
         aside = training.groups % 10 == 0

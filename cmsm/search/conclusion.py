@@ -63,7 +63,7 @@ def conclude(store: Store, run: Run, tags: dict[str, Any], runner: TrialRunner, 
     row = read_row(store, run.id)
     metrics |= dict.fromkeys(["test_mae", "test_pearson", "default_test_mae", "default_test_pearson"], math.nan)
     metrics |= {name: value for name, value in row.items() if name.startswith(("test_", "default_test_"))}
-    tags = {**tags, "notes": row["notes"], "outside_resources": row["outside_resources"]}
+    tags = {**tags, **row["notes"], "notes": row["notes"], "outside_resources": row["outside_resources"]}
     finding = search_finding(row, point_text(best.params))
     run.log(tags=page_tag([finding, warning, *row["notes"].values()], row["data_name"]))
 

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from mlflow.exceptions import MlflowException
@@ -80,9 +82,8 @@ def register(store: Store, name: str, candidate: Candidate, reason: str) -> Vers
     tags |= {key: str(value) for key, value in scores_of(row).items()}
     tags |= {"chosen_run": row["run_id"], "origin": candidate.origin}
     stored = {tag_name(key): value for key, value in tags.items()}
-    # MLflow's registry looks the logged model up in the default store, which an old mlruns folder would become.
-    os.environ.setdefault("MLFLOW_TRACKING_URI", store.uri)
-    created = client.create_model_version(name, f"models:/{model_id}", candidate.run_id, stored, model_id=model_id)
+    with _as_default_store(store):
+        created = client.create_model_version(name, f"models:/{model_id}", candidate.run_id, stored, model_id=model_id)
     version = Version(name, int(created.version), candidate.run_id, candidate.origin, tags)
     client.update_model_version(name, created.version, version_page(version.uri, row, candidate.model, reason))
     client.set_logged_model_tags(model_id, {_VERSIONS_TAG: json.dumps([{"name": name, "version": version.number}])})
@@ -96,3 +97,17 @@ def crown(store: Store, version: Version, replacing: Version | None) -> None:
     if replacing:
         store.client.set_registered_model_alias(version.name, PREVIOUS_ALIAS, str(replacing.number))
     store.client.set_registered_model_alias(version.name, ALIAS, str(version.number))
+
+
+@contextmanager
+def _as_default_store(store: Store) -> Iterator[None]:
+    """MLflow's registry looks a logged model up in the default store, which an old mlruns folder would become."""
+    before = os.environ.get("MLFLOW_TRACKING_URI")
+    os.environ["MLFLOW_TRACKING_URI"] = store.uri
+    try:
+        yield
+    finally:
+        if before is None:
+            del os.environ["MLFLOW_TRACKING_URI"]
+        else:
+            os.environ["MLFLOW_TRACKING_URI"] = before

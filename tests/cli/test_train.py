@@ -1,3 +1,4 @@
+import json
 import signal
 from dataclasses import replace
 from pathlib import Path
@@ -45,6 +46,11 @@ def test_the_summary_of_a_demo_that_diverges(run_cmsm, store):
     for words in ("demo", "-P m=200 -P data=scl-opp -P method=gradual", "cmsm ui", "diverged", "learning_rate"):
         assert words in result.stderr
     assert "diverged" in find_rows(store)[0] and find_rows(store)[0]["name"].startswith("[diverged] ")
+
+
+def test_json_says_that_a_run_diverged(run_cmsm):
+    answer = json.loads(run_cmsm(*QUICK, "--method", "gradual", "--learning-rate", 1e6, "--json").stdout)
+    assert "learning_rate" in answer["diverged"] and answer["notes"]["diverged"] == answer["diverged"]
 
 
 def test_a_final_fit_that_diverges_says_so(run_cmsm, store, monkeypatch):

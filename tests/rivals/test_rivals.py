@@ -148,3 +148,10 @@ def test_fasttext_probabilities_must_sum_to_one():
 def test_fasttext_classifies_where_the_labels_are_classes():
     training, validation, test = (Dataset("sides", rows.texts, rows.scores > 0) for rows in parts())
     assert fitted("fasttext", training, validation).probabilities(test).argmax(axis=1).tolist() == test.scores.tolist()
+
+
+@pytest.mark.parametrize("method", ["svr", "embeddings"])
+@pytest.mark.parametrize("teacher", [None, ""])
+def test_a_rival_on_embeddings_asks_for_their_model(method, teacher):
+    with pytest.raises(CmsmError, match="set `teacher`"):
+        fit_rival(Settings(method=method, teacher=teacher), *parts()[:2])
