@@ -1,4 +1,3 @@
-import json
 import signal
 from dataclasses import replace
 from pathlib import Path
@@ -49,7 +48,7 @@ def test_the_summary_of_a_demo_that_diverges(run_cmsm, store):
 
 
 def test_json_says_that_a_run_diverged(run_cmsm):
-    answer = json.loads(run_cmsm(*QUICK, "--method", "gradual", "--learning-rate", 1e6, "--json").stdout)
+    answer = run_cmsm(*QUICK, "--method", "gradual", "--learning-rate", 1e6, "--json")
     assert "learning_rate" in answer["diverged"] and answer["notes"]["diverged"] == answer["diverged"]
 
 
