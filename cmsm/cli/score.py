@@ -13,8 +13,6 @@ from cmsm.errors import CmsmError
 if TYPE_CHECKING:
     from cmsm.model.model import Details, Model
 
-_FEW_ROWS = 5000  # as a list, these are scored before the libraries for Arrow arrays would have loaded
-
 
 @click.command()
 @click.argument("source", metavar="MODEL")
@@ -82,7 +80,7 @@ def _score_table(
     from cmsm.data.tables import Table, open_table
 
     def compute(cells: pa.Array) -> dict[str, pa.Array]:
-        details = model.details(cells if len(cells) > _FEW_ROWS else cells.to_pylist())
+        details = model.details(cells)
         results = _results(model, details)
         if model.classes is not None and model.levels is not None and details.levels is not None:
             labels = (

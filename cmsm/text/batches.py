@@ -116,8 +116,13 @@ def _join_arrow(texts: Any) -> bytes:
     import pyarrow.compute as pc
 
     column = texts.cast(pa.large_string()) if texts.type == pa.string_view() else texts
-    parts = (pa.LargeListArray.from_arrays([0, len(chunk)], chunk) for chunk in column.chunks if len(chunk))
-    joined = [pc.binary_join(part, pa.scalar("\0", column.type))[0].as_buffer() for part in parts]
+    # From buffers, since Arrow imports pandas to convert any Python object.
+    zero = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 1], np.int32)), pa.py_buffer(b"\0"))
+    joined = []
+    for chunk in filter(len, column.chunks):
+        bounds = pa.Array.from_buffers(pa.int64(), 2, [None, pa.py_buffer(np.array([0, len(chunk)], np.int64))])
+        as_one_list = pa.LargeListArray.from_arrays(bounds, chunk)
+        joined.append(pc.binary_join(as_one_list, zero.cast(column.type)[0])[0].as_buffer())
     return b"\0".join([*joined, PADDING])
 
 

@@ -188,7 +188,6 @@ def test_a_table_without_rows_keeps_its_columns(model, out):
 
 def test_many_chunks_come_out_in_order(model, monkeypatch):
     monkeypatch.setattr("cmsm.data.streams.BLOCK_BYTES", 300)
-    monkeypatch.setattr("cmsm.cli.score._FEW_ROWS", 0)
     texts = [*STARS] * 100
     Path("in.csv").write_text("id,text\n" + "".join(f"{at},{text}\n" for at, text in enumerate(texts)))
     frame = pd.read_csv(io.StringIO(run("score", model, "--input", "in.csv")))
@@ -273,9 +272,12 @@ def test_a_few_texts_need_no_heavy_library(model):
     assert not imported & {"pandas", "numba", "mlflow", "scipy", "pyarrow"}
 
 
-def test_a_small_table_needs_no_pandas(model):
-    Path("in.csv").write_text('id,text\n1,"good, really"\n\n2,=bad\n')
-    arguments = command(model, "--input", "in.csv")[1:]
+@pytest.mark.parametrize("name", ["in.csv", "in.parquet", "in.jsonl"])
+def test_a_table_needs_no_pandas(model, name):
+    Path("in.csv").write_text("id,text\n" + '1,"good, really"\n\n2,=bad\n' * 3000)
+    run("score", model, "--input", "in.csv", "--out", "in.parquet")
+    run("score", model, "--input", "in.csv", "--out", "in.jsonl")
+    arguments = command(model, "--input", name)[1:]
     result = subprocess.run([sys.executable, "-X", "importtime", *arguments], capture_output=True, check=True)
     assert "pandas" not in {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
 
