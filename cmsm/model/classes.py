@@ -54,7 +54,8 @@ class Classes:
 
 
 def features(evidence: Floats, intensity: Floats) -> Floats:
-    return np.array([np.ones(len(evidence)), evidence, intensity, np.logaddexp(evidence, -evidence)])
+    size = np.abs(evidence)  # the last is logaddexp(evidence, -evidence), which numpy does not vectorise
+    return np.array([np.ones(len(evidence)), evidence, intensity, size + np.log(1 + np.exp(-2 * size))])
 
 
 def logits_of(features: Floats, weights: Floats) -> Floats:

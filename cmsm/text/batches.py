@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cmsm.errors import CmsmError
-from cmsm.text.bytewise import PADDING
+from cmsm.jit import kernel
+from cmsm.text.bytewise import PADDING, Bytes, Integers
 from cmsm.text.normalising import normalise
 
 MAX_TEXT_LENGTH = 10_000_000
 
-_BYTES_PER_BATCH = 1 << 17  # so that a batch's tokens are still in the processor's cache when they are used
+_BYTES_PER_BATCH = 3 << 17  # more would leave the processor's cache, and with fewer, threads wait for the GIL
 _MAX_TEXTS_PER_BATCH = 8192
-_FEW_TEXTS, _FEW_IF_LONG = 32, 512
+_FEW_TEXTS, _LONG_TEXT = 32, 250
 _PADDING = PADDING.decode()
 
 
@@ -95,15 +96,15 @@ def _as_arrow(texts: Any) -> Any:
 
     array = pa.array(column.array) if is_pandas else column
     array = pa.chunked_array([array] if isinstance(array, pa.Array) else array)
-    is_text = array.type in (pa.string(), pa.large_string(), pa.string_view())
-    return array if is_text and not array.null_count else None
+    array = array.cast(pa.large_string()) if array.type == pa.string_view() else array
+    return array if array.type in (pa.string(), pa.large_string()) and not array.null_count else None
 
 
 def _join_list(texts: list[str], first: int) -> bytes:
     texts.append(_PADDING)
     try:
         # Joining first is quicker, but for long texts: one wide character makes Python widen all the others.
-        if _FEW_TEXTS < len(texts) < _FEW_IF_LONG:
+        if len(texts) > _FEW_TEXTS and sum(map(len, texts[:8])) > 8 * _LONG_TEXT:
             return b"\0".join(map(str.encode, texts))
         return "\0".join(texts).encode()
     except (TypeError, UnicodeEncodeError):
@@ -112,18 +113,26 @@ def _join_list(texts: list[str], first: int) -> bytes:
 
 
 def _join_arrow(texts: Any) -> bytes:
-    import pyarrow as pa
-    import pyarrow.compute as pc
+    """Arrow's own join takes several calls, each of which waits for the GIL."""
+    parts: list[Any] = []
+    kind = np.int64 if str(texts.type) == "large_string" else np.int32
+    for chunk in filter(len, texts.chunks):
+        _, offsets, data = chunk.buffers()
+        bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :].astype(np.int64)
+        parts.append(np.empty(bounds[-1] - bounds[0] + len(chunk), np.uint8))
+        spelling = np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)  # one type, so compiled once
+        _end_each.sized(len(parts[-1]) * 3e-7)(spelling, bounds, parts[-1])
+    return b"".join([*parts, PADDING])
 
-    column = texts.cast(pa.large_string()) if texts.type == pa.string_view() else texts
-    # From buffers, since Arrow imports pandas to convert any Python object.
-    zero = pa.StringArray.from_buffers(1, pa.py_buffer(np.array([0, 1], np.int32)), pa.py_buffer(b"\0"))
-    joined = []
-    for chunk in filter(len, column.chunks):
-        bounds = pa.Array.from_buffers(pa.int64(), 2, [None, pa.py_buffer(np.array([0, len(chunk)], np.int64))])
-        as_one_list = pa.LargeListArray.from_arrays(bounds, chunk)
-        joined.append(pc.binary_join(as_one_list, zero.cast(column.type)[0])[0].as_buffer())
-    return b"\0".join([*joined, PADDING])
+
+@kernel
+def _end_each(data: Bytes, bounds: Integers, joined: Bytes) -> None:
+    for row in range(len(bounds) - 1):
+        start, length = bounds[row], bounds[row + 1] - bounds[row]
+        at = start - bounds[0] + row
+        for step in range(length):
+            joined[np.uint64(at + step)] = data[np.uint64(start + step)]
+        joined[at + length] = 0
 
 
 def _check(texts: list[Any], first: int) -> None:
