@@ -61,7 +61,6 @@ def beside_fasttext(name: str, folder: Path) -> list[str]:
             "arrow": partial(on_threads, 1, partial(ours.score, pa.array(texts))),
             "all cores": partial(ours.score, texts),
         },
-        rounds=3,
     )
     ratios += [seconds["fastText"] / seconds[way] for way in ("list", "arrow")]
 
@@ -80,8 +79,9 @@ def commands_ratio(folder: Path, our_texts: list[str], their_texts: list[str]) -
         "fastText": [sys.executable, "-c", fasttext_peer.COMMAND, "fasttext.model", "fasttext.txt", "labels.txt"],
         "cmsm": [sys.executable, "-m", "cmsm", "score", "cmsm.model", "--input", "cmsm.txt", "--out", "scores.tsv"],
     }
-    theirs, ours = (run(command, folder, NUMBA_NUM_THREADS="1") for command in commands.values())
-    return theirs / ours
+    runs = {side: partial(run, command, folder, NUMBA_NUM_THREADS="1") for side, command in commands.items()}
+    seconds = race(runs, rounds=1)
+    return seconds["fastText"] / seconds["cmsm"]
 
 
 def distilbert() -> Callable[[list[str]], object]:

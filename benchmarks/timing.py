@@ -1,20 +1,21 @@
 """Timing and printing that all benchmarks share."""
 
 import statistics
-import time
+import timeit
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cmsm.jit import Result, set_thread_count
 
 
 def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_up: bool = True) -> dict[str, float]:
-    """Median seconds of each contender. They take turns, so that a slow moment hits all alike."""
+    """Median seconds of each contender. They take turns, so that a slow moment hits all alike.
+
+    The garbage collector rests, or it would charge a side that returns many objects for all others in the process.
+    """
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + warm_up):
         for name, work in contenders.items():
-            started = time.perf_counter()
-            work()
-            seconds[name].append(time.perf_counter() - started)
+            seconds[name].append(timeit.timeit(work, number=1))
     return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
 
 

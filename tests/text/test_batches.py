@@ -50,12 +50,12 @@ def test_polars_columns_stay_in_their_buffers():
 
 
 def test_batches_cover_the_texts_in_order_and_leave_them_alone():
-    texts = list(TEXTS)
+    texts = TEXTS * 3
     parts = batches(texts)
     assert len(parts) > 1
     assert [row for part in parts for row in range(part.first, part.first + part.size)] == list(range(len(texts)))
     assert [part.pack().count(0) for part in parts] == [part.size for part in parts]
-    assert texts == TEXTS
+    assert texts == TEXTS * 3
     assert [part.size for part in batches(())] == [0]
 
 
