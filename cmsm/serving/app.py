@@ -69,7 +69,7 @@ async def _read_body(request: Request, limits: Limits) -> bytes:
         if size > limits.megabytes * 1e6:
             raise HTTPException(413, f"The body is over the limit of {limits.megabytes:g} MB. Send it in parts.")
 
-    check(int(request.headers.get("content-length", 0)))
+    check(expected := int(request.headers.get("content-length", 0)))
     clock, chunks, size = asyncio.get_running_loop().time, [], 0
     started = clock()
     try:
@@ -77,8 +77,8 @@ async def _read_body(request: Request, limits: Limits) -> bytes:
             async for chunk in request.stream():
                 chunks.append(chunk)
                 check(size := size + len(chunk))
-                # A trickle earns less time than it takes.
-                deadline.reschedule(min(clock(), started + size / SLOWEST_BYTES_A_SECOND) + limits.seconds)
+                if size != expected:  # a trickle earns less time than it takes
+                    deadline.reschedule(min(clock(), started + size / SLOWEST_BYTES_A_SECOND) + limits.seconds)
     except (TimeoutError, ClientDisconnect):
         raise HTTPException(408, f"The body stalled for {limits.seconds:g} s.", {"Connection": "close"}) from None
     return b"".join(chunks)

@@ -63,6 +63,7 @@ def serve_model(source: str, host: str, port: int, workers: int, limits: Limits)
         log_level="warning",
         access_log=False,
         proxy_headers=False,
+        server_header=False,
         timeout_graceful_shutdown=GRACE_SECONDS + 2,
         timeout_worker_healthcheck=WORKER_START_SECONDS,
     )
