@@ -104,7 +104,7 @@ def test_memory_does_not_follow_the_number_of_reviews(monkeypatch):
     monkeypatch.setattr(counting, "_LEAST_MERGE", 10_000)
     header, _, body = counting.SAMPLE_REVIEWS.read_text().partition("\n")
     peaks = []
-    for copies in (10, 150, 900):
+    for copies in (10, 400, 2400):  # the first compiles, and the second fills the reader's blocks
         Path("reviews.csv").write_text(f"{header}\n{body * copies}")
         tracemalloc.start()
         ratings.count_bigrams("reviews.csv", jobs=1)

@@ -57,10 +57,16 @@ def trials_of(name="s", storage=None):
     return optuna.load_study(study_name=name, storage=storage).trials
 
 
+def trial_rows(store):
+    """Without those of other tests' studies, which a shared server may hold."""
+    others = {row["run_id"] for row in find_rows(store, "tune") if row["study"] != SMALL["study"]}
+    return [row for row in find_rows(store, "trial") if row["parent_id"] not in others]
+
+
 def assert_whole(store, total, storage=None):
     """One parent with a child for each trial, no settings twice, and nothing running."""
-    trials, (parent,) = trials_of(storage=storage), find_rows(store, "tune")
-    children = find_rows(store, "trial")
+    trials, (parent,) = trials_of(storage=storage), find_rows(store, "tune", {"study": SMALL["study"]})
+    children = trial_rows(store)
     assert len({str(trial.params) for trial in trials}) == len(trials) == total
     assert all(trial.state.is_finished() for trial in trials)
     assert sorted(int(child["trial"]) for child in children) == list(range(total))
@@ -239,7 +245,7 @@ def kill_and_resume(start_cmsm, wait_until):
         """Returns what the two commands printed."""
         command = ["tune", *(word for name, value in SMALL.items() for word in (f"--{name}", value)), *arguments]
         process = start_cmsm(*command, "--trials", 1000)
-        wait_until(lambda: len(find_rows(store, "trial")) >= 3, process)
+        wait_until(lambda: len(trial_rows(store)) >= 3, process)
         process.kill()
         process.wait()
         printed, before = Path("service.log").read_text(), trials_of(storage=storage)
