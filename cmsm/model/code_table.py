@@ -12,7 +12,8 @@ from cmsm.model.codes import Codes
 from cmsm.text.bytewise import Bytes, Integers, chunk_at
 from cmsm.text.keys import HASHTAG, KIND_BITS
 
-_ROWS_BYTES, _GUIDE_BYTES, _BUCKET_BYTES = 32, 4, 36
+_ROWS_BYTES, _GUIDE_BYTES = 32, 4  # of a bucket, which has two rows
+_BUCKET_BYTES = _ROWS_BYTES + _GUIDE_BYTES
 _SPREAD = 0x1E3779B97F4A7C15
 
 
