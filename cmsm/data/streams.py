@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cmsm.errors import CmsmError
+from cmsm.memory import free_bytes
 from cmsm.text.batches import MAX_TEXT_LENGTH
 
 MAX_UNPACKED_BYTES = 2_000_000_000
@@ -19,6 +20,7 @@ MAX_ROWS = 20_000_000
 BLOCK_BYTES = 1 << 20  # of the first block
 ROWS_PER_BLOCK = 32_768  # fewer are slower to parse, and more take more memory to score
 STANDARD_INPUT = "-"
+_WORKING_BYTES = 250_000_000  # for the blocks under way, and the threads that parse them
 _SIGNATURES = {
     b"PAR1\x15": ("a Parquet file", "End its name with .parquet"),
     b"PK\x03\x04": ("an xlsx workbook or a zip archive", "End a workbook's name with .xlsx; unpack an archive"),
@@ -43,13 +45,21 @@ def check_unpacked_size(name: str, size: int) -> None:
         raise CmsmError(f"{name} is over the limit of {MAX_UNPACKED_BYTES:,} bytes after unpacking.")
 
 
+def check_room(size: int, held: int = 0) -> None:
+    """Refuse a table while some memory is left, since Arrow aborts the process when it finds none."""
+    if size > BLOCK_BYTES and free_bytes() < size - held + min(size, _WORKING_BYTES):
+        raise MemoryError
+
+
 def check_file_size(path: AnyPath) -> None:
-    """Refuse a file that is over the limit before any of it is held in memory."""
+    """Refuse a file that is over the limit, or beyond the free memory, before any of it is held."""
     name = os.fspath(path)
     if os.path.isfile(name):
         with reading(name):
             size = os.path.getsize(name)
-            check_unpacked_size(name, _unpacked_size(name, size) if name.lower().endswith(".gz") else size)
+            size = _unpacked_size(name, size) if name.lower().endswith(".gz") else size
+            check_unpacked_size(name, size)
+            check_room(size)
 
 
 def _unpacked_size(path: str, packed: int) -> int:

@@ -131,6 +131,7 @@ class Table:
                 raise CmsmError(f"{self.name} is over the limit of {streams.MAX_ROWS:,} rows.")
             size += sum(column.nbytes for column in chunk.columns)
             streams.check_unpacked_size(self.name, size)  # what a packed file declares can be far too little
+            streams.check_room(size, held=size)
             yield Chunk(chunk.columns, chunk.lines)
 
 

@@ -17,13 +17,13 @@ from scipy.optimize import OptimizeResult, minimize
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.memory import free_bytes
 from cmsm.model.phrases import Phrases
 from cmsm.model.simd.lanes import MAX_LANES
 from cmsm.rivals.counts import WordCounter
 from cmsm.rivals.ordinal import BagOfWordsLogit, ordinal_loss, ordinal_rival
 from cmsm.rivals.table import FittedRival
 from cmsm.training.descent.gradient import Gradient
-from cmsm.training.memory import free_bytes
 
 STRETCH_PENALTIES = (10_000, 1000, 100, 10, 1, 0.1)
 NOISE = 0.01

@@ -2,26 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from pathlib import Path
-
-import psutil
 
 from cmsm.errors import CmsmError
+from cmsm.memory import free_bytes
 
 _ALWAYS_FITS = 50_000_000
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-
-
-def free_bytes() -> int:
-    """The least that the machine, a container and `ulimit -v` leave."""
-    process = psutil.Process()
-    used = process.memory_info()
-    limits = [psutil.virtual_memory().available]
-    if hasattr(process, "rlimit") and (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        limits.append(cap - used.vms)
-    if _CONTAINER_LIMIT.exists() and (allowed := _CONTAINER_LIMIT.read_text().strip()).isdigit():
-        limits.append(int(allowed) - used.rss)
-    return min(limits)
 
 
 def check_fits(m: int, bytes_needed: Callable[[int], int]) -> None:

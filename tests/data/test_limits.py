@@ -17,13 +17,14 @@ from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
 
 MEGABYTE = 1_000_000
+LONG_ROW = b"a" * 997 + b",1\n"
 LOAD_WITH_LITTLE_MEMORY = """
 import resource, sys
 import openpyxl, psutil
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
 from cmsm.errors import CmsmError
-cap = psutil.Process().memory_info().vms + 200_000_000
+cap = psutil.Process().memory_info().vms + int(sys.argv[2])
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 try:
     load_dataset(DataSettings(data=sys.argv[1]))
@@ -34,9 +35,11 @@ except CmsmError as error:
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 
 
-def refusal(path):
-    command = [sys.executable, "-c", LOAD_WITH_LITTLE_MEMORY, path]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def refusal(path, megabytes=200):
+    command = [sys.executable, "-c", LOAD_WITH_LITTLE_MEMORY, path, str(megabytes * MEGABYTE)]
+    finished = subprocess.run(command, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
 
 
 def write_gzip(path, start, piece, megabytes):
@@ -72,7 +75,27 @@ def test_a_gzip_file_that_unpacks_past_the_limit():
 @linux_only
 @pytest.mark.ci
 def test_a_table_within_the_limits_but_beyond_memory():
-    assert "too big for the memory" in refusal(write_gzip("a.csv.gz", b"text,score\n", b"a" * 997 + b",1\n", 500))
+    Path("a.csv.gz").write_bytes(gzip.compress(b"text,score\n" + LONG_ROW * 500_000, compresslevel=1))
+    assert "too big for the memory" in refusal("a.csv.gz")
+
+
+@linux_only
+@pytest.mark.ci
+@pytest.mark.parametrize("megabytes", [500, 700, 900])
+def test_a_table_beyond_memory_that_declares_a_small_size(megabytes):
+    path = write_gzip("a.csv.gz", b"text,score\n", LONG_ROW, 900)
+    assert "too big for the memory" in refusal(path, megabytes)
+
+
+def test_a_table_is_refused_before_the_memory_runs_out_and_read_if_it_fits(monkeypatch):
+    Path("a.csv").write_bytes(b"text,score\n" + LONG_ROW * 3000)
+    pyarrow.parquet.write_table(pyarrow.table({"text": ["a" * 997] * 3000, "score": [1] * 3000}), "a.parquet")
+    for name in ("a.csv", "a.parquet"):
+        monkeypatch.setattr(streams, "free_bytes", lambda: 7 * MEGABYTE)
+        assert len(load_dataset(DataSettings(name))) == 3000
+        monkeypatch.setattr(streams, "free_bytes", lambda: 2 * MEGABYTE)
+        with pytest.raises(CmsmError, match=f"{name} is too big for the memory"):
+            load_dataset(DataSettings(name))
 
 
 @linux_only
