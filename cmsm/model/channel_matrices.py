@@ -35,9 +35,9 @@ from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.bytewise import Bytes, Integers
-from cmsm.text.keys import KIND_BITS, PUNCTUATION, SENTENCE_END
+from cmsm.text.keys import KIND_BITS, SENTENCE_END
 
-_PLAIN_SECONDS_PER_GROUP, _PLAIN_SECONDS_TO_FALL_BACK = 4e-5, 3e-5
+_PLAIN_SECONDS_PER_GROUP, _PLAIN_SECONDS_TO_FALL_BACK = 1.5e-5, 1.2e-4
 _NO_STATES = np.empty((0, 0))
 
 
@@ -74,9 +74,9 @@ class ChannelMatrices:
         return _codes(self.flags & FLAGS | KNOWN, self.slots, self.scores)
 
     def encode(self, keys: Integers, spelling: Bytes, bounds: Integers) -> Integers:
-        codes = codes_in(self._table, keys)
-        if len(codes) > 64 or any(0 <= code < PUNCTUATION for code in codes.tolist()):  # spares a first text the tables
-            filler = fall_back.sized(len(keys) * _PLAIN_SECONDS_TO_FALL_BACK)
+        codes, unknown = codes_in(self._table, keys)
+        if unknown:  # else a first text is spared the tables
+            filler = fall_back.sized(unknown * _PLAIN_SECONDS_TO_FALL_BACK)
             filler(self._table, *self._fallbacks, spelling, bounds, codes)
         return codes
 

@@ -10,7 +10,7 @@ import numpy as np
 from cmsm.jit import helper, kernel
 from cmsm.model.codes import Codes
 from cmsm.text.bytewise import Bytes, Integers, chunk_at
-from cmsm.text.keys import HASHTAG, KIND_BITS
+from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION
 
 _ROWS_BYTES, _GUIDE_BYTES = 32, 4  # of a bucket, which has two rows
 _BUCKET_BYTES = _ROWS_BYTES + _GUIDE_BYTES
@@ -66,18 +66,20 @@ def code_in(table: Bytes, key: int) -> int:
     return chunk_at(table, at + 8) & -int(chunk_at(table, at) == key)
 
 
-def codes_in(table: Bytes, keys: Integers) -> Integers:
-    """With each token's kind. An unknown hashtag counts as its word."""
+def codes_in(table: Bytes, keys: Integers) -> tuple[Integers, int]:
+    """With each token's kind, and how many words are unknown. An unknown hashtag counts as its word."""
     codes = np.empty(len(keys), np.int64)
-    _look_up.sized(len(keys) * 3e-6)(table, keys, codes)
-    return codes
+    return codes, _look_up.sized(len(keys) * 2.5e-6)(table, keys, codes)
 
 
 @kernel
-def _look_up(table: Bytes, keys: Integers, codes: Integers) -> None:
+def _look_up(table: Bytes, keys: Integers, codes: Integers) -> int:
+    unknown = 0
     for at in range(len(keys)):
         key = int(keys[at])
         code = code_in(table, key)
         if key & KIND_BITS == HASHTAG and code == 0:
             code = code_in(table, key - HASHTAG)
-        codes[at] = code | key & KIND_BITS
+        code |= key & KIND_BITS
+        codes[at], unknown = code, unknown + (0 <= code < PUNCTUATION)
+    return unknown

@@ -38,7 +38,7 @@ class FullMatrices:
             raise ValueError("its words and matrices do not match")
 
     def encode(self, keys: Integers, spelling: Bytes, bounds: Integers) -> Integers:
-        return codes_in(self._table, keys)
+        return codes_in(self._table, keys)[0]
 
     def read(self, codes: Integers, text_ends: Integers) -> Floats:
         readings, scale = np.empty((READINGS, len(text_ends))), self.scale

@@ -35,7 +35,7 @@ from cmsm.model.codes import (
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.text.bytewise import Integers
-from cmsm.text.keys import HASHTAG, KIND_BITS, SENTENCE_END, WORD
+from cmsm.text.keys import KIND_BITS, PUNCTUATION, SENTENCE_END
 
 _LONGEST_FILLER = 8  # of mild words in a row that are common, where a repeat counts as three; any more are passed over
 _SHARES_READY = 128
@@ -60,8 +60,8 @@ def _count_words(codes: Integers) -> tuple[int, int]:
     """Known words, and all."""
     known = words = 0
     for at in range(len(codes)):
-        kind = int(codes[at]) & (KNOWN | KIND_BITS) & ~HASHTAG
-        known, words = known + int(kind == KNOWN), words + int(kind & KIND_BITS == WORD)
+        is_word = int(int(codes[at]) & KIND_BITS < PUNCTUATION)
+        known, words = known + (is_word & int(int(codes[at]) & KNOWN != 0)), words + is_word
     return known, words
 
 

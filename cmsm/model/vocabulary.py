@@ -44,7 +44,7 @@ class Vocabulary:
 
     def codes_of(self, keys: Integers) -> Integers:
         """Codes whose slots are the words' places."""
-        return codes_in(self._table, keys)
+        return codes_in(self._table, keys)[0]
 
     @cached_property
     def _table(self) -> Bytes:

@@ -16,7 +16,7 @@ from cmsm.text.symbols import KEPT, read_symbol, skip_gap
 from cmsm.text.words import NOT, ORDINARY, TITLE, copy_plain_letters, finish_word, is_initial, plain_letters, role_of
 
 TOKENISER_VERSION = 2
-_PLAIN_SECONDS_PER_BYTE = 3e-6
+_PLAIN_SECONDS_PER_BYTE = 2.1e-6
 
 _SPACE, _HASH, _DOT, _COLON, _LESS = b" #.:<"
 _LONG_WORD = 16
