@@ -46,22 +46,23 @@ FIRST_FIT = """
 import cmsm
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
-rows = load_dataset(DataSettings())
+rows = load_dataset(DataSettings({!r}))
 cmsm.CMSMRegressor({}).fit(rows.texts, rows.scores).predict(rows.texts)
 """
 FITS = {
-    "The first fit after installing": "",
-    "Then m=200": "m=200",
-    "Then m=5": "m=5",
-    "Then `gradual`, m=200": "method='gradual'",
-    "Then `gradual`, m=50, a new block size": "method='gradual', m=50",
+    "The first fit after installing": ("starter", ""),
+    "Then SST, large enough to need the other kernels": ("sst", ""),
+    "Then m=200": ("starter", "m=200"),
+    "Then m=5": ("starter", "m=5"),
+    "Then `gradual`, m=200": ("starter", "method='gradual'"),
+    "Then `gradual`, m=50, a new block size": ("starter", "method='gradual', m=50"),
 }
 
 
 def compiling_rows(folder: Path) -> Iterator[list[str]]:
-    """A program that fits and scores the shipped data, run twice."""
-    for name, settings in FITS.items():
-        command = [sys.executable, "-c", FIRST_FIT.format(settings)]
+    """A program that fits and scores a data set, run twice."""
+    for name, (data, settings) in FITS.items():
+        command = [sys.executable, "-c", FIRST_FIT.format(data, settings)]
         first, second = (run(command, folder, NUMBA_CACHE_DIR=str(folder)) for _ in range(2))
         yield [name, f"{first - second:.1f} s", f"{first / second:.1f}x"]
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import cmsm
+from cmsm.jit import Kernel
+from cmsm.model import channel_matrices
 from cmsm.model.code_table import code_in
 from cmsm.model.emoji import _SIDES
 from cmsm.model.lookup import _PLACE_VALUES, slip_table
@@ -23,6 +25,13 @@ from cmsm.text.tokens import tokenise
 def test_an_unknown_word_counts_as_the_one_it_resembles(graded_model, typed, meant):
     scores, known, _ = graded_model.score_and_count([f"not {typed}", f"not {meant}"])
     assert scores[0] == scores[1] and known.tolist() == [2, 2]
+
+
+def test_a_few_typos_among_many_known_words_wait_for_no_compiling(graded_model, monkeypatch):
+    fresh = Kernel(channel_matrices.fall_back.plain)
+    monkeypatch.setattr(channel_matrices, "fall_back", fresh)
+    *_, meant, typed = graded_model.score(["not terrible"] * 5000 + ["not terible"])
+    assert typed == meant and fresh.sized(0) is fresh.plain
 
 
 def test_a_word_that_resembles_none_takes_its_pieces_scores(graded_model):

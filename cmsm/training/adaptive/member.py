@@ -58,8 +58,8 @@ class Member:
         """Many rows go in rounds. In each, shards start from the same point on their own threads, and are merged."""
         rounds = min(max(round(tokens / _TOKENS_IN_A_ROUND), 1), _MOST_ROUNDS)
         # Arrays are changed in place, since fresh ones cost more than the arithmetic. The old average may be kept.
-        self.average, spare = _copy(self.average), _copy(self._learned)
-        shards = [spare, *(_copy(spare) for _ in range(SHARDS - 1))] if sharded else [self._learned]
+        self.average, spare = _copy(self.average), _like(self._learned)
+        shards = [spare, *(_like(spare) for _ in range(SHARDS - 1))] if sharded else [self._learned]
         for part in np.array_split(self._random.permutation(rows), rounds):
             chances = (2 * self._random.integers(2**61, size=len(shards)) + 1).tolist()
             map_on_threads(self._train, list(zip(shards, np.array_split(part, len(shards)), chances, strict=True)))
@@ -127,8 +127,12 @@ def _assign(target: Parameters, source: Parameters) -> Parameters:
     return target
 
 
+def _like(parameters: Parameters) -> Parameters:
+    return Parameters(*(aligned(len(part)) for part in parameters))
+
+
 def _copy(parameters: Parameters) -> Parameters:
-    return _assign(Parameters(*(aligned(len(part)) for part in parameters)), parameters)
+    return _assign(_like(parameters), parameters)
 
 
 def mean_of(parameters: list[Parameters]) -> Parameters:
