@@ -199,7 +199,7 @@ def _normalise(
                     missing[misses, 0], missing[misses, 1] = -1, code
                     misses += 1
                 if entry & _EATS_SPACE and end > 0 and byte_at(folded, end - 1) == _SPACE:
-                    end -= 1
+                    end, base_end = end - 1, min(base_end, end - 1)
                 previous, length = entry, entry >> _LENGTH_SHIFT & 7
                 if length and not (entry == last_written and entry == written_before and entry & _LETTER):
                     put_chunk(folded, end, entry)
