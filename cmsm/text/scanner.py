@@ -12,7 +12,8 @@ from cmsm.text.batches import Batch
 from cmsm.text.bytewise import WINDOW, Bytes, Integers, byte_at, put_chunk, trailing_zeros
 from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION, SEED, SENTENCE_END, WORD, mix
 from cmsm.text.letters import LETTER
-from cmsm.text.symbols import KEPT, read_symbol, skip_gap
+from cmsm.text.markup import skip_gap
+from cmsm.text.symbols import ENDS_SENTENCE, KEPT, read_symbol
 from cmsm.text.words import NOT, ORDINARY, TITLE, copy_plain_letters, finish_word, is_initial, plain_letters, role_of
 
 TOKENISER_VERSION = 2
@@ -71,7 +72,8 @@ def _scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers,
             at, texts = at + 1, texts + 1
         else:
             if byte < _SPACE or byte == _LESS:
-                at, needs_stop = skip_gap(text, at)
+                at, is_blank = skip_gap(text, at)
+                needs_stop = is_blank and byte_at(text, at) != 0 and not ENDS_SENTENCE[byte_at(text, at)]
                 if needs_stop and count > text_start and keys[count - 1] & KIND_BITS != SENTENCE_END:
                     first, kind = _DOT, SENTENCE_END
             if at == begin:

@@ -1,5 +1,6 @@
 import re
 import unicodedata
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -13,7 +14,7 @@ from cmsm.text.bytewise import PADDING
 from cmsm.text.keys import KIND_BITS, PUNCTUATION, hash_of
 from cmsm.text.tokens import tokenise
 
-MARKUP = r"< br / > <br/> & amp; lt; #39; \ \u2019 \xe2 @ _ www. http:// .com"
+MARKUP = r"< br / > <br/> <p </b> = & amp; lt; #39; \ \u2019 \xe2 @ _ www. http:// .com"
 WORDS = "n't ca wont don ' ’ ` â€™ : - ) 3 . , ! # a T t n é 好 😀 🇫 ก ﷺ ooo"
 PIECES = [*MARKUP.split(), *WORDS.split(), " n't", "lengthy" * 5, *" \n\r\0\u0301\u0e48"]
 TEXTS = st.text() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
@@ -52,6 +53,14 @@ def spelt(text):
         ("no . great", ["no<br /><BR>Great", "no&lt;br/&gt;&lt;br/&gt;Great", "no.\n\nGreat", "no\n\n. Great"]),
         ("no great", ["no<br />\nGreat", "no\r\r\nGreat", "\n\nno Great\n\n"]),
         ("no ! great", ["no!<br><br>Great"]),
+        ("not good", ["<p>not good</p>", "<B>not</B> good", "<em>not</em><br clear=all>good", "&lt;i&gt;not good"]),
+        (
+            "not good",
+            ['<div\nclass="great">not <a href="https://a.com/?b=1">good</a></div>', "not <img src=a.png/>good"],
+        ),
+        ("no . great", ["<ul><li>no</li><li>Great</li></ul>", "<h1>no</h1>\n<p>Great</p>", "no.</p><p>Great"]),
+        ("< sigh > a < b and c > d", ["<sigh> a<b and c>d"]),
+        ("if i < b = 2 > 1 or < a href = x", ["if i<b=2>1 or <a href=x"]),
         (
             "awful . www.link",
             ["awful. https://www.example.com/a.html?id=7&b=%20", "awful.http://t.co/x", "awful.WWW.a.de"],
@@ -155,6 +164,13 @@ def test_every_character_is_read_as_tokens_that_are_read_as_themselves():
     assigned = [chr(code) for code in range(0x3400) if unicodedata.category(chr(code)) != "Cn"]
     read = tokenise(assigned)
     assert tokenise(read.words).lists() == [[word] for word in read.words]
+
+
+def test_marks_piled_up_as_in_drawn_faces_leave_whole_characters():
+    """Some marks take the space before them away, and others make the pass go back and read again."""
+    kinds = [*"a \u055f\u200dก😀\u0eb4\u0e48\u036b\u064eâ", "&#3636;"]
+    read = tokenise(["".join(parts) for parts in product(kinds, repeat=4)])
+    assert read.lists()[0] == ["aa"] and set("".join(read.words)) >= set("\u0eb4\u0e48\u036b")
 
 
 def test_bytes_that_are_not_utf8_swallow_no_end_of_text():
