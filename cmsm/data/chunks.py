@@ -5,7 +5,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -27,7 +27,6 @@ class Chunk:
     written: pa.Array | None = None  # each row as the CSV or JSON lines file has it
     values: list[list[Any]] | None = None  # each column's cells, where they need not share a type
     late_keys: dict[str, int] | None = None  # JSON keys that have no column, and a line with each
-    _trimmed: dict[int, pa.Array] = field(default_factory=dict)
 
     @classmethod
     def of_values(cls, values: list[list[Any]], lines: range, written: pa.Array | None = None) -> "Chunk":
@@ -39,20 +38,15 @@ class Chunk:
     def text(self, column: int) -> pa.Array:
         return as_text(self.columns[column])
 
-    def trimmed(self, column: int) -> pa.Array:
-        """As text, without white space around the cells."""
-        if column not in self._trimmed:
-            self._trimmed[column] = pc.utf8_trim_whitespace(self.text(column))
-        return self._trimmed[column]
-
     def without_blank_rows(self) -> "Chunk":
         filled = np.zeros(len(self), bool)
         for column in sorted(range(len(self.columns)), key=lambda at: self.columns[at].nbytes):
-            filled |= np.diff(bytes_of(self.trimmed(column))[1]) > 0
+            filled |= np.diff(bytes_of(trimmed(self.text(column)))[1]) > 0
             if filled.all():
                 return self
-        columns = [as_text(cells).filter(to_arrow(filled)) for cells in self.columns]
-        return Chunk(columns, np.array(self.lines)[filled])
+        # Arrow cannot filter every type. Bytes stay bytes, since they may be no text.
+        columns = [cells.cast(pa.binary()) if is_bytes(cells) else as_text(cells) for cells in self.columns]
+        return Chunk([cells.filter(to_arrow(filled)) for cells in columns], np.array(self.lines)[filled])
 
 
 @dataclass
@@ -72,6 +66,11 @@ def check_width(name: str, width: int) -> None:
         raise CmsmError(f"{name} has {width:,} columns, over the limit of {MAX_COLUMNS:,}.")
 
 
+def is_bytes(cells: pa.Array) -> bool:
+    kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view()) or pa.types.is_fixed_size_binary(kind)
+
+
 def as_text(cells: pa.Array) -> pa.Array:
     """Every cell as text, and a missing one as ""."""
     if pa.types.is_dictionary(cells.type):
@@ -82,6 +81,13 @@ def as_text(cells: pa.Array) -> pa.Array:
         return strings(list(map(cell_text, values_of(cells))))
     cells = cells if cells.type == pa.string() else cells.cast(pa.string())
     return pc.coalesce(cells, literal("")) if cells.null_count else cells
+
+
+def trimmed(texts: pa.Array) -> pa.Array:
+    """Without white space around the cells. Looking at their ends is quicker than Arrow's copy of them all."""
+    data, starts = bytes_of(texts)
+    ends = (data.view(np.int8).take(places, mode="clip") for places in (starts[:-1], starts[1:] - 1))
+    return pc.utf8_trim_whitespace(texts) if len(data) and min(map(np.min, ends)) <= ord(" ") else texts
 
 
 def values_of(cells: pa.Array) -> list[Any]:

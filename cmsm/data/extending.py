@@ -48,7 +48,8 @@ def extend_table(
     writer, rows = WRITERS[format], 0
 
     def render(chunk: Chunk) -> Any:
-        return writer.render(output, chunk, dict(zip(added, compute(chunk.text(text_column)).values(), strict=True)))
+        results = compute(table.text(text_column, chunk))
+        return writer.render(output, chunk, dict(zip(added, results.values(), strict=True)))
 
     def chunks(bar: Any) -> Iterator[Chunk]:
         nonlocal rows
@@ -73,17 +74,17 @@ def extend_table(
         bar = stack.enter_context(progress_bar("Scoring", unit=" rows")) if shows_progress else None
         if as_json and not out:
             stream.write(b'{"results": ')
-        _pipeline(chunks(bar), render, partial(writer.write, stream, output))
+        _pipeline(chunks(bar), render, partial(writer.write, stream, output), writer.spare_chunks)
         if as_json and not out:
             stream.write(f', "rows": {rows}}}\n'.encode())
         stream.flush()
     return rows
 
 
-def _pipeline(chunks: Iterator[Chunk], render: Callable[[Chunk], Any], write: Callable[[Iterator[Any]], None]) -> None:
+def _pipeline(chunks: Iterator[Chunk], render: Callable[[Chunk], Any], write: Callable[..., None], spare: int) -> None:
     """This thread reads, several render, and one writes each chunk as soon as it and those before it are ready."""
     threads = min(thread_count(), _MAX_THREADS)
-    waiting: Queue[Future[Any] | None] = Queue(threads)
+    waiting: Queue[Future[Any] | None] = Queue(threads + spare)
     stopped = Event()
 
     def consume() -> None:

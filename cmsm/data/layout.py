@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from cmsm.console import say
 from cmsm.data.labels import polarity, sentiment_words
 from cmsm.data.numbers import is_number, quantity_in
+from cmsm.errors import CmsmError
 
 SAMPLE_ROWS = 200
 MAX_TITLE_ROWS = 20
@@ -20,6 +21,7 @@ TEXT_NAMES = (
 SCORE_NAMES = ("score", "scores", "rating", "stars", "label", "sentiment", "polarity", "valence", "target", "overall")
 RARER_SCORE_NAMES = ("ratings", "labels", "starrating", "reviewrating", "reviewscore", "sentimentscore")
 _MISSING = {"", "na", "nan", "null", "none", "inf", "infinity"}
+_FENCE = re.compile(r"\s*(```+ ?\w*|~~~(csv|tsv|te?xt)?)\s*", re.IGNORECASE)
 
 
 def name_key(name: str) -> str:
@@ -49,6 +51,9 @@ def find_layout(name: str, rows: list[list[str]], expected: Collection[str]) -> 
     filled = [index for index, row in enumerate(rows[:SAMPLE_ROWS]) if _filled(row)]
     asked = {name_key(column) for column in expected if not column.isdecimal()} - {""}
     position = _named_header(rows, filled, asked)
+    for index in filled[: MAX_TITLE_ROWS if position is None else position + 1]:
+        if fence := _FENCE.fullmatch("".join(rows[index])):
+            raise CmsmError(f"{name} has the Markdown fence {fence[1]}. Remove all but the table between the fences.")
     if position is None:
         position = 0 if _heads_one_column(rows, filled) else _header_above_numbers(rows, filled)
         if position is None:

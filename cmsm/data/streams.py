@@ -108,11 +108,11 @@ def _widen_pipe(stream: Any) -> None:
 def line_blocks(stream: Any, name: str, encoding: str = "utf-8", eager: bool = False) -> Iterator[bytes]:
     """Runs of whole lines in UTF-8. `eager` hands on what a pipe has, without waiting for more."""
     decoder, is_utf8 = _decoder(encoding), codecs.lookup(encoding).name == "utf-8"
-    read = stream.read1 if eager else stream.read
     line, unfinished, started, size = 1, b"", False, BLOCK_BYTES
     while True:
         with reading(name):
-            raw = read(size)
+            # What ends with a line is not copied again below.
+            raw = stream.read1(size) if eager else stream.read(size) + stream.readline(size)
         if not started:
             _check_signature(name, raw)
         try:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cmsm.data import delimited, streams
-from cmsm.data.chunks import Chunk, Source, cell_text, to_numpy, values_of
+from cmsm.data.chunks import Chunk, Source, cell_text, is_bytes, to_numpy, trimmed, values_of
 from cmsm.data.labels import Place, decode_numbers
 from cmsm.data.layout import SAMPLE_ROWS, name_key
 from cmsm.data.streams import STANDARD_INPUT, AnyPath
@@ -68,9 +68,17 @@ class Table:
         self._chunks = chain(read, self._chunks)
         return list(_filled(read))
 
+    def text(self, column: int, chunk: Chunk) -> pa.Array:
+        """A column that is put to use. In one that is only passed on, bytes need not be text."""
+        for row, cell in enumerate(chunk.columns[column].to_pylist() if is_bytes(chunk.columns[column]) else ()):
+            if cell and cell.decode(errors="ignore").encode() != cell:
+                raise CmsmError(f"{self.place(column, chunk)(row)} holds bytes that are not UTF-8 text.")
+        return chunk.text(column)
+
     def cells(self, column: int) -> pa.ChunkedArray:
         """A whole table's column as text, without white space around the cells."""
-        return pa.chunked_array(map_on_threads(lambda chunk: chunk.trimmed(column), list(self.chunks())), pa.string())
+        parts = map_on_threads(lambda chunk: trimmed(self.text(column, chunk)), list(self.chunks()))
+        return pa.chunked_array(parts, pa.string())
 
     def place(self, column: int, chunk: Chunk | None = None) -> Place:
         """Names a cell by its row in the chunk, or in the whole table."""
@@ -83,7 +91,7 @@ class Table:
 
     def numbers(self, column: int, chunk: Chunk | None = None) -> np.ndarray:
         """The column of the chunk, or of the whole table, as finite numbers; or an error that names the line."""
-        cells = chunk.text(column) if chunk else self.cells(column)
+        cells = self.text(column, chunk) if chunk else self.cells(column)
         numbers = plain_numbers(cells)
         return decode_numbers(*distinct(cells), self.place(column, chunk)) if numbers is None else numbers
 

@@ -43,6 +43,7 @@ class Output:
 class Writer(NamedTuple):
     render: Callable[[Output, Chunk, Added], Any]
     write: Callable[[IO[bytes], Output, Iterator[Any]], None]
+    spare_chunks: int = 0  # to go on rendering while `write` is busy with many at once
 
 
 def render_delimited(output: Output, chunk: Chunk, added: Added) -> np.ndarray:
@@ -191,6 +192,6 @@ WRITERS = {
     "tsv": Writer(render_delimited, write_delimited),
     "jsonl": Writer(render_json, write_json_lines),
     "json": Writer(partial(render_json, end="},\n"), write_json_array),
-    "parquet": Writer(render_parquet, write_parquet),
+    "parquet": Writer(render_parquet, write_parquet, spare_chunks=6),
     "xlsx": Writer(render_xlsx, write_xlsx),
 }

@@ -124,7 +124,8 @@ def _batches(
             if rating not in categories:
                 categories[rating] = _Category(len(categories), table.place(rating_at, chunk)(first))
             categories[rating].reviews += count
-        yield chunk.text(text_at).to_pylist(), np.array([categories[rating].number for rating in distinct])[places]
+        texts = table.text(text_at, chunk).to_pylist()
+        yield texts, np.array([categories[rating].number for rating in distinct])[places]
 
 
 def _dropped(categories: dict[float, _Category], odd_labels: str) -> list[int]:

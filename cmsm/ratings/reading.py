@@ -84,8 +84,8 @@ def _rows_of(table: Table, columns: dict[str, int]) -> PlacedFrame:
         _check_size(table.name, rows := rows + len(chunk))
         lines.append(chunk.lines)
         cells = {
-            column: chunk.text(place).dictionary_encode() if column in WORD_COLUMNS else table.numbers(place, chunk)
-            for column, place in columns.items()
+            column: table.text(at, chunk).dictionary_encode() if column in WORD_COLUMNS else table.numbers(at, chunk)
+            for column, at in columns.items()
         }
         batches.append(pyarrow.record_batch(cells))
     frame = pyarrow.Table.from_batches(batches).to_pandas(split_blocks=True) if batches else pd.DataFrame()

@@ -133,6 +133,16 @@ def test_parquet_and_xlsx_keep_their_types(model):
     assert rows[1:] == [(datetime(2024, 1, 31), 7, "good"), (None, None, None)]
 
 
+def test_bytes_that_are_not_utf8_pass_through_but_are_not_scored(model):
+    table = pyarrow.table({"text": [b"good", b"bad"], "image": [b"PNG", b"\x89PNG\xff"]})
+    pyarrow.parquet.write_table(table, "in.parquet")
+    run("score", model, "--input", "in.parquet", "--out", "out.parquet")
+    assert pyarrow.parquet.read_table("out.parquet").select(table.column_names) == table
+    message = run("score", model, "--input", "in.parquet", "--text-column", "image", "--out", "b.csv", fails=True)
+    assert "in.parquet, line 2: column 'image' holds bytes that are not UTF-8" in message
+    assert not os.path.exists("b.csv")
+
+
 @pytest.mark.parametrize("name", ["id", None])
 def test_a_pandas_index_of_consecutive_ids_comes_out(model, name):
     frame = pd.DataFrame({"text": ["good", "bad"]}, pd.RangeIndex(700, 702, name=name))

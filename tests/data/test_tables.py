@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from cmsm.config import DataSettings
 from cmsm.data import streams
+from cmsm.data.chunks import strings, trimmed
 from cmsm.data.scored_tables import read_texts
 from cmsm.data.sources import load_dataset, load_unlabelled
 from cmsm.data.tables import open_table
@@ -97,6 +98,36 @@ def test_parquet_whose_texts_are_not_utf8_is_refused():
     pyarrow.parquet.write_table(pyarrow.table({"text": texts, "score": [1]}), "a.parquet")
     with pytest.raises(CmsmError, match=r"a\.parquet is not a readable Parquet file: .*UTF8"):
         read_scored("a.parquet")
+
+
+BYTE_TYPES = [pyarrow.binary(), pyarrow.large_binary(), pyarrow.binary_view(), pyarrow.binary(4), "dictionary"]
+
+
+@pytest.mark.parametrize("kind", BYTE_TYPES, ids=str)
+@pytest.mark.parametrize("column", ["text", "label", "hotel", "image"])
+def test_parquet_bytes_must_be_utf8_in_the_columns_that_are_used(kind, column):
+    words = {"text": ["fine", "olé"], "label": ["good", "true"], "hotel": ["Ritz", "Park"], "image": ["abcd", "efgh"]}
+    cells = {name: [first.encode(), None, last.encode()] for name, (first, last) in words.items()}
+    cells[column][2] = "café".encode("cp1252")
+    arrays = [
+        pyarrow.array(each).dictionary_encode() if kind == "dictionary" else pyarrow.array(each, kind)
+        for each in cells.values()
+    ]
+    pyarrow.parquet.write_table(pyarrow.table(arrays, list(cells)), "a.parquet")
+    options = {"labels": ("good", "true"), "group_column": "hotel"}
+    if column == "image":
+        assert rows_of("a.parquet", **options) == [("fine", 0), ("olé", 1)]
+    else:
+        with pytest.raises(CmsmError, match=rf"a\.parquet, line 3: column '{column}' holds bytes that are not UTF-8"):
+            read_scored("a.parquet", **options)
+
+
+@pytest.mark.parametrize("fence", ["```", "```csv", "```text", "```` CSV ", "~~~", "~~~csv"])
+@pytest.mark.parametrize("table", ["text\ngood\nbad\n", "so good\nso bad\n", CSV, TSV])
+@pytest.mark.parametrize("above", ["", "Here is the table that you asked for:\n\n"])
+def test_a_table_pasted_with_its_markdown_fences_is_refused(fence, table, above):
+    with pytest.raises(CmsmError, match=rf"a\.csv has the Markdown fence {fence.strip()}\. Remove"):
+        read_texts(saved("a.csv", f"{above}{fence}\n{table}{fence[:3]}\n"))
 
 
 def test_xlsx_finds_the_table_behind_notes_and_titles():
@@ -247,6 +278,7 @@ def test_texts_come_from_lines_or_from_a_column():
         ("a.csv", "What did you think?\ngood\nbad\n", ["good", "bad"]),
         ("a.csv", "Great\nnot very good\nso so bad\n", ["Great", "not very good", "so so bad"]),
         ("a.csv", 'score,text\n5,"Good\nbut, slow"\n', ["Good\nbut, slow"]),
+        ("a.csv", 'text\n```\n"see\n```\ncode\n```"\n', ["```", "see\n```\ncode\n```"]),
         ("a.csv", ",text\n7,good\n2,bad\n", ["good", "bad"]),
         ("a.csv", "text,# of likes,Q 1\ngood,1,2\n", ["good"]),
     ],
@@ -293,6 +325,11 @@ def test_what_the_csv_module_writes_comes_back_across_any_block_boundary(texts, 
 def test_any_json_texts_come_back(texts, escaped):
     path = saved("a.jsonl", "".join(json.dumps({"text": text}, ensure_ascii=escaped) + "\n" for text in texts))
     assert cells_of(path) == list(enumerate(texts, 1))
+
+
+@given(texts=st.lists(st.text("aé \t\x1f\x85\xa0\u3000", max_size=3)))
+def test_white_space_of_any_script_is_trimmed(texts):
+    assert trimmed(strings([" ", *texts])[1:]).to_pylist() == [text.strip() for text in texts]
 
 
 PIECES = ["text", "score", "good", "1", "-0,5", '"', ",", ";", "\t", "\n", "\r", " ", "{", "}", "[", "]", ":", "\0"]
