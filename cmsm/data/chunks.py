@@ -5,7 +5,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -27,6 +27,7 @@ class Chunk:
     written: pa.Array | None = None  # each row as the CSV or JSON lines file has it
     values: list[list[Any]] | None = None  # each column's cells, where they need not share a type
     late_keys: dict[str, int] | None = None  # JSON keys that have no column, and a line with each
+    _texts: dict[int, pa.Array] = field(default_factory=dict)
 
     @classmethod
     def of_values(cls, values: list[list[Any]], lines: range, written: pa.Array | None = None) -> "Chunk":
@@ -36,7 +37,9 @@ class Chunk:
         return len(self.lines)
 
     def text(self, column: int) -> pa.Array:
-        return as_text(self.columns[column])
+        if column not in self._texts:
+            self._texts[column] = as_text(self.columns[column])
+        return self._texts[column]
 
     def without_blank_rows(self) -> "Chunk":
         filled = np.zeros(len(self), bool)
