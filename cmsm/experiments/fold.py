@@ -18,11 +18,12 @@ from cmsm.experiments.metrics import measure_test, measure_validation, predict
 from cmsm.model.model import Model
 from cmsm.resources import names_a_file
 from cmsm.rivals.table import FittedRival, Rival, fit_rival, rival_named
-from cmsm.training.fit import Fit, fit
+from cmsm.training.fit import READY, Fit, fit
 from cmsm.training.loop import Iteration
 from cmsm.training.resources import Resources
 
 CURVE_COLUMNS = ("stage", "iteration", "train_loss", "validation_loss")
+MOST_LOST_TO_READY = 0.25  # the share of the held-out rows, as for the training rows under `continue_from=auto`
 
 
 @dataclass
@@ -60,24 +61,26 @@ def run_fold(
     `probes` are further phrases to score, and `files` the content of those that the settings name, if already read.
     """
     training, validation, test = map(dataset.take, (fold.train, fold.validation, fold.test))
-    test_rows, test_digest, started = fold.test, test.digest, time.perf_counter()
+    test_rows, started = fold.test, time.perf_counter()
+    digests = {"validation_digest": validation.digest, "test_digest": test.digest}
     predictor: Model | FittedRival
     if rival := rival_named(settings.method):
         result, predictor = _fit_rival(rival, settings, training, validation, also, probes)
     else:
         resources = resources_of(settings, Inputs(dataset, tuple(also)), files)
         held_out = np.setdiff1d(dataset.tokens.keys(), training.tokens.keys())
-        if names_a_file(settings.continue_from) and resources.earlier:
-            validation = validation.take(~resources.earlier.seen(validation.tokens.keys())[0])
+        if names_a_file(settings.continue_from):
+            validation = _untrained_on(resources.earlier, validation)
         fitted = fit(settings, training, validation if len(validation) else None, resources, on_iteration, held_out)
         result, predictor = _describe(fitted, probes), fitted.model
         test_rows = unseen_rows(fitted.resources.earlier, dataset, fold.test)
+        fresh = _untrained_on(fitted.resources.earlier, validation)
+        if len(fresh) or settings.continue_from != "auto":  # on a handful of rows, the default still gives a score
+            validation = fresh
     result.metrics["fit_seconds"] = time.perf_counter() - started
 
     if len(test_rows) < len(test):
         test = dataset.take(test_rows)
-        # A run that starts from the ready model stays comparable, on the rows in common, with one that does not.
-        test_digest = test.digest if names_a_file(settings.continue_from) else test_digest
     predictions = predict(predictor, test)
     measures = measure_test(test.scores, predictions, dataset.levels, dataset.names, training.scores)
     result.metrics |= {f"test_{name}": value for name, value in measures.items()}
@@ -89,8 +92,25 @@ def run_fold(
     result.metrics |= {"train_rows": len(training), "validation_rows": len(validation), "test_rows": len(test)}
     if excluded := len(fold.validation) + len(fold.test) - len(validation) - len(test):
         result.metrics["excluded_rows"] = excluded
-    result.tags |= {"validation_digest": validation.digest, "test_digest": test_digest}
+    if is_judged_apart(settings.continue_from, excluded, len(validation) + len(test)):
+        digests = {"validation_digest": validation.digest, "test_digest": test.digest}
+    result.tags |= digests
     return result
+
+
+def is_judged_apart(continue_from: str | None, lost: float, kept: float) -> bool:
+    """Whether a run lost too many held-out rows to its starting model to be ranked with others on the same folds.
+
+    The ready model has seen a few rows of almost any data, such as "Great!", so it may take some.
+    """
+    if continue_from == READY:
+        return lost > MOST_LOST_TO_READY * (lost + kept)
+    return lost > 0 and names_a_file(continue_from)
+
+
+def _untrained_on(earlier: Model | None, rows: Dataset) -> Dataset:
+    trained = earlier.seen(rows.tokens.keys())[0] if earlier else np.zeros(0, bool)
+    return rows.take(~trained) if trained.any() else rows
 
 
 def unseen_rows(earlier: Model | None, dataset: Dataset, rows: NDArray[np.int64]) -> NDArray[np.int64]:

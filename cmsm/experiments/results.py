@@ -7,7 +7,8 @@ import pandas as pd
 
 from cmsm.config import DataSettings, Settings, build, pick
 from cmsm.errors import CmsmError, suggestion
-from cmsm.experiments.describing import bare_name, mark_tags, sweep_command
+from cmsm.experiments.describing import asked_of, bare_name, mark_tags, sweep_command
+from cmsm.experiments.fold import is_judged_apart
 from cmsm.tracking.queries import COLUMNS, Row, find_rows, read_artifact_table, read_json
 from cmsm.tracking.store import Store, tag_name
 
@@ -34,6 +35,15 @@ def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
     frame = pd.DataFrame(rows) if rows else pd.DataFrame(columns=[*COLUMNS, "grid", "label"])
     frame.attrs["missing"] = missing
     return frame
+
+
+def own_rows(row: Row) -> str:
+    """Empty, unless a cross-validation's starting model left it other rows than its folds'. Then their digest."""
+    start, kept = (
+        asked_of(row)["settings"].get("continue_from"),
+        row.get("validation_rows", 0) + row.get("test_rows", 0),
+    )
+    return row["validation_digest"] if is_judged_apart(start, row.get("excluded_rows", 0), kept) else ""
 
 
 def sweep_rows(store: Store) -> list[Row]:

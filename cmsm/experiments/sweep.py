@@ -15,10 +15,10 @@ from cmsm.display.tables import to_csv, write_text
 from cmsm.experiments.cv import CrossValidation
 from cmsm.experiments.describing import command_line, distinct_name, setting_words
 from cmsm.experiments.findings import page_tag, scores_text
-from cmsm.experiments.inputs import digest_of, named_files
+from cmsm.experiments.inputs import digest_of
 from cmsm.experiments.metrics import F1, MAE, RMSE, Criterion, criterion_of_runs
 from cmsm.experiments.plans import Plan, read_experiment
-from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, set_mark
+from cmsm.experiments.results import CELLS_FILE, SAME_FOLDS, own_rows, set_mark
 from cmsm.experiments.running import earlier_run, prepare, run_all
 from cmsm.tracking.queries import find_rows
 from cmsm.tracking.runs import Run, open_run
@@ -80,8 +80,7 @@ def _rankings(cells: Sequence[CrossValidation]) -> list[tuple[Criterion, list[Cr
     groups: dict[tuple[Any, ...], list[CrossValidation]] = {}
     for each in cells:
         if not each.row["folds_failed"] and "validation_mae" in each.row:
-            earlier = named_files(each.plan.settings).get("continue_from")  # it takes rows from the validation folds
-            groups.setdefault((*map(each.row.get, SAME_FOLDS), earlier), []).append(each)
+            groups.setdefault((*map(each.row.get, SAME_FOLDS), own_rows(each.row)), []).append(each)
 
     def ranking(group: list[CrossValidation]) -> tuple[Criterion, list[CrossValidation]]:
         criterion = criterion_of_runs(each.row for each in group)

@@ -16,7 +16,8 @@ MOST_LINES = 8
 _SPREAD = "Mean ± standard deviation over test folds."
 _IN_THE_PAPER = ("test_mae", "test_mae_rounded", "test_pearson")
 _ROUNDED = "Rounding moves each prediction to the nearest level of the labels."
-_FEWER_ROWS = "A run that started from an earlier model is not tested on rows which that model had seen."
+_FEWER_ROWS = "A run that started from an earlier model is not judged on rows which that model had seen."
+_APART = " Runs that lost rows to their starting model are ranked apart, after the others."
 
 
 def spread_text(run: pd.Series, metric: str) -> str:
@@ -164,6 +165,6 @@ def compare(group: Evidence) -> Section:
         f"Cross-validations on the same folds of the same data (digest {ranked.iloc[0]['data_digest'][:12]}): "
         f"{len(ranked)}, with {ranked['finished'].sum() + ranked['failed'].sum():,} folds. They are ranked by "
         f"validation {measure.title}, which also picks the reference and each method's run for the curves and errors."
-    )
+    ) + _APART * (ranked["own_rows"].nunique() > 1)
     is_demo = ranked.iloc[0]["data_name"] == DEMO_DATA
     return Section(group.title + " (demo data)" * is_demo, text, blocks, [finding(group)], DEMO * is_demo)

@@ -73,12 +73,18 @@ def finding(group: Evidence) -> str:
     best = ranked.iloc[0]
     outside = f" (which uses {best['outside_resources'].replace(',', ', ')})" * bool(best["outside_resources"])
     score = f"a test {measure.title} of {format_cell(best[f'test_{measure.name}'])}"
-    if len(ranked) == 1:
-        return f"{best['label']}{outside} has {score}. No other run on these folds compares with it."
-    others = dict.fromkeys([ranked.index[1], *ranked.index[ranked["method"] != best["method"]][:1]])
-    leads = [_lead(group, other, ranked.index[0]) for other in others]
-    chosen = f"is the best of {len(ranked)} by validation {measure.title}"
-    return " ".join([f"{best['label']}{outside} {chosen}, with {score}.", *leads])
+    is_alike = ranked["own_rows"] == best["own_rows"]
+    alike, apart = ranked[is_alike], ranked[~is_alike]
+    chosen = f"is the best of {len(alike)} by validation {measure.title}, with" if len(alike) > 1 else "has"
+    others = dict.fromkeys([*alike.index[1:2], *alike.index[alike["method"] != best["method"]][:1]])
+    sentences = [f"{best['label']}{outside} {chosen} {score}.", *(_lead(group, other, best.name) for other in others)]
+    if len(apart):
+        more = f" and {len(apart) - 1} more" * (len(apart) > 1)
+        sentences.append(
+            f"It is not ranked against {apart.iloc[0]['label']}{more}, whose starting model had seen some of the rows."
+        )
+        sentences.append(_lead(group, apart.index[0], best.name))
+    return " ".join(sentences) + " No other run on these folds compares with it." * (len(ranked) == 1)
 
 
 def _lead(group: Evidence, run_id: str, best: str) -> str:

@@ -23,9 +23,9 @@ def metric_title(metric: str) -> str:
 class Evidence:
     """`runs` has a row for each cross-validation, indexed by its id.
 
-    Its columns are those of SAME_FOLDS, data_name, method, m, repeats, outside_resources, label, and family: the
-    label without m. Its metrics are the means that the run logged, and its counts of folds are `finished`, `failed`
-    and `diverged`. `source` gives one run's table of folds, curves, predictions or probes.
+    Its columns are those of SAME_FOLDS, data_name, method, m, repeats, outside_resources, own_rows, label, and
+    family: the label without m. Its metrics are the means that the run logged, and its counts of folds are `finished`,
+    `failed` and `diverged`. `source` gives one run's table of folds, curves, predictions or probes.
     """
 
     runs: pd.DataFrame
@@ -60,7 +60,12 @@ class Evidence:
         return self.chosen_by or (criterion_of_runs(scored.to_dict("records")) if len(scored) else MAE)
 
     def ranked(self) -> pd.DataFrame:
-        """The runs, best first by validation rows. Runs that lost folds come last, since their means flatter."""
-        loss = self.criterion.sign * self.runs[self.criterion.key]
-        keyed = self.runs.assign(incomplete=self.runs["failed"] > 0, loss=loss)
-        return keyed.sort_values(["incomplete", "loss"], kind="stable")
+        """The runs, best first by validation rows. Those that lost rows or folds come last: their means are unlike."""
+        runs = self.runs
+        keyed = runs.assign(
+            unscored=runs["test_mae"].isna(),
+            incomplete=runs["failed"] > 0,
+            lost=runs["excluded_rows"].where(runs["own_rows"] != "", 0),
+            loss=self.criterion.sign * runs[self.criterion.key],
+        )
+        return keyed.sort_values(["unscored", "incomplete", "lost", "own_rows", "loss"], kind="stable")

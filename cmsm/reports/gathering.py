@@ -8,7 +8,7 @@ import pandas as pd
 
 from cmsm.experiments.describing import asked_of, run_label, settings_read_by
 from cmsm.experiments.metrics import CRITERIA
-from cmsm.experiments.results import SAME_FOLDS, cv_runs
+from cmsm.experiments.results import SAME_FOLDS, cv_runs, own_rows
 from cmsm.reports.evidence import SHOWN, Evidence
 from cmsm.rivals.table import rival_named
 from cmsm.tracking.queries import Row, read_artifact_table
@@ -68,6 +68,7 @@ def _describe(row: Row) -> Row:
         "folds": 1 if is_own else int(row["folds"]),
         "split_seed": 0 if is_own else int(row["split_seed"]),  # it has no effect there
         "outside_resources": row.get("outside_resources", ""),
+        "own_rows": own_rows(row),
         "m": settings.get("m"),
         "label": run_label(settings, also),
         "family": run_label(settings, also, with_m=False),

@@ -37,10 +37,9 @@ def make_report(store: Store, folder: Path, sweep: str | None = None, pdf: bool 
     if sweep is None:
         cvs, singles, tunes = (find_rows(library.store, kind) for kind in ("cv", "train", "tune"))
         if not (cvs or singles or tunes):
-            where = f"The experiment {store.experiment_name!r}" if store.experiment_name else store.shown_uri
             raise CmsmError(
-                f"{where} has no runs to report on. Run `cmsm cv --data FILE` for your own data, or "
-                f"`{paper.COMMAND}` for the paper's experiments."
+                f"There are no runs to report on in {library.store.shown_scope}. Run `cmsm cv --data FILE` for your "
+                f"own data, or `{paper.COMMAND}` for the paper's experiments."
             )
         evidence = library.latest()
     else:

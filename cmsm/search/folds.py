@@ -8,7 +8,7 @@ import numpy as np
 from cmsm.config import DataSettings, Settings
 from cmsm.data.splits import Fold, fold_count, make_fold, set_aside, split_name
 from cmsm.errors import CmsmError
-from cmsm.experiments.fold import unseen_rows
+from cmsm.experiments.fold import is_judged_apart, unseen_rows
 from cmsm.experiments.inputs import Inputs, code_digest, digest_of, load_files, load_inputs, resources_of
 from cmsm.experiments.jobs import Job
 from cmsm.experiments.metrics import Criterion, criterion_for
@@ -72,5 +72,7 @@ def divide(data: DataSettings, settings: Settings, all_folds: bool) -> SearchDat
     first = planned[0]
     training = np.setdiff1d(np.union1d(first.train, first.test), first.validation)
     final = Fold(first.split, training, first.validation, unseen_rows(earlier, dataset, aside))
-    digest = digest_of([fold.test.tolist() for fold in (folds if files.earlier else planned)])
+    whole, judging = (sum(len(fold.test) for fold in each) for each in (planned, folds))
+    is_apart = is_judged_apart(settings.continue_from, whole - judging, judging)
+    digest = digest_of([fold.test.tolist() for fold in (folds if is_apart else planned)])
     return SearchData(inputs, files, folds, final, aside, digest)

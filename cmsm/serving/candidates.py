@@ -40,16 +40,28 @@ def judged_on(row: Row) -> tuple[str | None, ...]:
 
 def finished_runs(store: Store) -> list[Row]:
     """Runs that have a model. If there is none, cross-validations, whose settings can be refitted."""
+    store = store.narrowed()
     with_model = [row for kind in ("train", "tune") for row in find_rows(store, kind, status="FINISHED")]
     rows = _eligible(row for row in with_model if "refit_of" not in row)
     if rows := rows or _eligible(find_rows(store, "cv", status="FINISHED")):
         return rows
-    raise CmsmError(f"No finished run in {store.shown_uri} has a model to promote. Run `cmsm train` or `cmsm tune`.")
+    raise CmsmError(
+        f"No finished run in {store.shown_scope} has a model and a validation score. Run `cmsm train` or `cmsm tune`, "
+        "or promote a run outright with --run ID."
+    )
+
+
+def _holding(store: Store, kind: str, tags: dict[str, str]) -> Store:
+    """What the user names is looked for in their experiment first, and then in all."""
+    with suppress(CmsmError):  # the experiment may not exist yet
+        if find_rows(narrowed := store.narrowed(), kind, tags):
+            return narrowed
+    return store
 
 
 def study_runs(store: Store, name: str) -> list[Row]:
     """One run, unless studies in several storages share the name."""
-    parents = find_rows(store, "tune")
+    parents = find_rows(_holding(store, "tune", {"study": name}), "tune")
     if name not in (known := {row["study"] for row in parents}):
         raise CmsmError(f"The store has no study {name!r}. {suggestion(name, known) if known else 'Run `cmsm tune`.'}")
     finished = [row for row in parents if row["study"] == name and row["status"] == "FINISHED"]
@@ -60,7 +72,8 @@ def study_runs(store: Store, name: str) -> list[Row]:
 
 def sweep_runs(store: Store, name: str) -> list[Row]:
     """The cells whose folds all finished. A sweep that has not ended has no winner yet."""
-    cells = cv_runs(store, name := sweep_named(store, name))
+    name = sweep_named(store, name)
+    cells = cv_runs(store := _holding(store, "sweep", {"experiment": name}), name)
     if missing := cells.attrs["missing"]:
         raise CmsmError(f"The sweep {name!r} has yet to run {len(missing)} of its cells. Run `cmsm sweep` again.")
     ids = set(cells["run_id"])

@@ -23,6 +23,8 @@ from cmsm.passwords import hide_passwords
 from cmsm.tracking.sqlite_file import prepare_file
 
 TAG_PREFIX = "cmsm."
+# The UI's column of m. A parameter cannot change, and a resumed search may get a winner of another size.
+SIZE_TAG = "m"
 DEFAULT_EXPERIMENT = "0"
 PAGE_SIZE = 1000
 CONNECT_SECONDS = 10
@@ -83,6 +85,13 @@ class Store:
         return hide_passwords(self.uri)
 
     @property
+    def shown_scope(self) -> str:
+        """Where `search` looks."""
+        if not self.searched_experiment:
+            return self.shown_uri
+        return f"the experiment {self.client.get_experiment(self.searched_experiment).name!r}"
+
+    @property
     def file(self) -> Path | None:
         """The database, if it is a file."""
         from sqlalchemy import make_url
@@ -108,7 +117,7 @@ class Store:
 
 
 def tag_name(name: str) -> str:
-    return name if "." in name else TAG_PREFIX + name
+    return name if "." in name or name == SIZE_TAG else TAG_PREFIX + name
 
 
 def _is_plain(value: str) -> bool:

@@ -111,6 +111,37 @@ def test_runs_judged_on_other_rows_are_listed_and_never_compared(promote, add_ru
     assert promote("--run", other)["run_id"] == other
 
 
+def test_a_model_cannot_win_on_validation_rows_that_its_start_trained_on(promote, run_cmsm, store, models, monkeypatch):
+    monkeypatch.setattr("cmsm.resources._ready_model", lambda: models["right"])
+    models["right"].save("earlier.cmsm")
+    write_rows("seen.tsv", ROWS[:24])
+    command = ("train", "--data", "seen.tsv", "--folds", 3, "--m", 4, "--max-iter", 1, "--json", "--continue-from")
+    for start in ("english", "earlier.cmsm"):
+        run_cmsm(*command, start)
+    assert "a validation score" in promote(fails=True)
+    plain = run_cmsm(*command, "none")
+    assert promote()["run_id"] == plain["run_id"]
+
+
+def test_candidates_come_from_the_chosen_experiment(promote, run_cmsm, add_run, store, monkeypatch):
+    elsewhere = add_run(0.0, "other rows")
+    Path("sizes.yaml").write_text("{m: 2, max_iter: 1, folds: 3, continue_from: none}")
+    store.client.create_experiment("empty")
+    sweeps = {}
+    for seed, name in enumerate(["mine", "theirs"]):
+        monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", name)
+        (sweeps[name],) = run_cmsm("sweep", "sizes.yaml", "--seed", seed, "--jobs", 1, "--json")["cells"]
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
+    for arguments in ((), ("--sweep", "sizes")):
+        assert f"Chose run {sweeps['mine']['run_id']}" in promote(*arguments)["reason"]
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "mien")
+    assert "Did you mean 'mine'?" in promote(fails=True)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_NAME", "empty")
+    assert "in the experiment 'empty'" in promote(fails=True)
+    assert f"Chose run {sweeps['theirs']['run_id']}" in promote("--sweep", "sizes")["reason"]
+    assert promote("--run", elsewhere)["promoted"]
+
+
 @pytest.mark.parametrize(("champion", "challenger", "moves"), [("wrong", "right", True), ("right", "wrong", False)])
 def test_data_scores_both_on_rows_that_neither_trained_on(promote, add_run, models, champion, challenger, moves):
     promote("--run", add_run(0.3, "a", champion))

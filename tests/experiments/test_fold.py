@@ -108,11 +108,18 @@ def test_rows_that_an_earlier_model_saw_do_not_count(dataset, fold):
     assert result.metrics["excluded_rows"] > 0
 
 
-def test_rows_that_the_ready_model_saw_do_not_test_but_the_run_stays_comparable(dataset, fold, monkeypatch):
-    other = make_fold(dataset, DataSettings(split="rows", split_seed=1, folds=3))
-    ready, plain = (run_fold(quick(), dataset, each) for each in (other, fold))
+@pytest.mark.parametrize(("every", "is_comparable"), [(10, True), (2, False)])
+def test_rows_that_the_ready_model_saw_do_not_count_and_too_many_set_the_run_apart(
+    dataset, fold, monkeypatch, every, is_comparable
+):
+    seen = np.arange(0, len(dataset), every)
+    ready, plain = (run_fold(quick(), dataset, each) for each in (replace(fold, train=seen, validation=seen[:0]), fold))
     monkeypatch.setattr("cmsm.resources._ready_model", lambda: ready.model)
     result = run_fold(quick(continue_from="english"), dataset, fold)
-    np.testing.assert_array_equal(result.test_rows, np.intersect1d(fold.test, other.test))
-    assert result.metrics["validation_rows"] == len(fold.validation)
-    assert result.tags == plain.tags | {"outside_resources": "continue_from=english"}
+    np.testing.assert_array_equal(result.test_rows, np.setdiff1d(fold.test, seen))
+    fresh = dataset.take(np.setdiff1d(fold.validation, seen))
+    assert result.metrics["validation_rows"] == len(fresh) < len(fold.validation)
+    assert result.metrics["validation_mae"] == pytest.approx(abs(result.model.score(fresh.texts) - fresh.scores).mean())
+    assert [result.tags[name] == plain.tags[name] for name in ("validation_digest", "test_digest")] == [
+        is_comparable
+    ] * 2

@@ -17,6 +17,7 @@ from cmsm.reports.mistakes import describe
 USUAL = {
     **{"data_digest": "abc", "data_name": "scl-opp", "split": "rows", "folds": 4, "split_seed": 0},
     **{"method": "gradual", "m": 200, "outside_resources": "", "grid": "table5", "has_matrices": True},
+    "own_rows": "",
 }
 
 
