@@ -24,7 +24,7 @@ from cmsm.tracking.learned import write_learned
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.queries import read_row
 from cmsm.tracking.runs import Run
-from cmsm.tracking.store import Store
+from cmsm.tracking.store import SIZE_TAG, Store
 
 
 @dataclass(frozen=True)
@@ -98,4 +98,4 @@ def _refit(store: Store, run: Run, runner: TrialRunner, best: FrozenTrial) -> No
         write_confusion(folder, [refit], dataset)
         write_learned(folder, refit.model, run.id, dataset.tokens)
     log_model(store.client, run.id, refit.model, refit.params)  # it takes a copy of the run's figures as they are now
-    run.log(tags={"best_trial": best.number})
+    run.log(tags={"best_trial": best.number, SIZE_TAG: refit.model.m})

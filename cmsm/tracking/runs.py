@@ -18,7 +18,7 @@ from mlflow.entities import Run as StoredRun
 from cmsm import __version__
 from cmsm.errors import CmsmError
 from cmsm.passwords import hide_passwords
-from cmsm.tracking.store import Store, process_tags, tag_name
+from cmsm.tracking.store import SIZE_TAG, Store, process_tags, tag_name
 from cmsm.tracking.tags import LONGEST_VALUE, as_text, stored_tags, typed_params
 
 SCHEMA = 1  # version of the names of tags, metrics and artifacts
@@ -67,7 +67,7 @@ class Run:
         tags = dict(tags or {})
         if params:
             self._typed_params.update(params)
-            tags["params"] = to_json(self._typed_params)
+            tags |= {"params": to_json(self._typed_params), SIZE_TAG: params.get("m")}
         self._log_batch(params or {}, [*((name, 0, value) for name, value in (metrics or {}).items()), *points], tags)
 
     def _log_batch(self, params: Mapping[str, Any], points: Iterable[Point], tags: Mapping[str, Any]) -> None:

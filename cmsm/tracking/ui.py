@@ -15,19 +15,21 @@ from mlflow import MlflowException
 from cmsm.console import say
 from cmsm.errors import CmsmError
 from cmsm.tracking.ports import listen
-from cmsm.tracking.store import Store, is_server
+from cmsm.tracking.store import SIZE_TAG, Store, all_pages, is_server
 
 VIEW = "cmsm"
 STOP_SECONDS = 5
 # Only folds have a `repeat`, and only trials a `cmsm.trial`. A test of `cmsm.kind` would also hide runs that lack it.
 RUN_FILTER = "params.repeat IS NULL and tags.`cmsm.trial` IS NULL"
+# Runs of release 0.1 have only the parameter.
+_LACKS_SIZE_TAG = f"{RUN_FILTER} and tags.`cmsm.kind` != '' and params.m != '' and tags.`{SIZE_TAG}` IS NULL"
 # MLflow folds a sweep's cells away under the default key, `attributes.start_time`. This is another name for it.
 NEWEST_FIRST = "attributes.`created`"
 # With their widths in pixels. The first five fit a window of 1280 even beside MLflow's assistant.
 COLUMNS = {
     "metrics.`test_mae`": 86,
     "params.`method`": 92,
-    "params.`m`": 48,
+    f"tags.`{SIZE_TAG}`": 48,
     "tags.`cmsm.data_name`": 122,
     "metrics.`test_pearson`": 106,
     "metrics.`validation_mae`": 118,
@@ -50,6 +52,8 @@ def save_view(store: Store) -> str:
     page = f"#/experiments/{experiment_id}/runs?workflowType=machine_learning"
     try:
         store.client.set_experiment_tag(experiment_id, f"mlflow.sharedViewState.{VIEW}", json.dumps(view))
+        for run in list(all_pages(store.client.search_runs, [experiment_id], _LACKS_SIZE_TAG)):
+            store.client.set_tag(run.info.run_id, SIZE_TAG, run.data.params["m"])
     except MlflowException:
         say("The store cannot be written to, so the list of runs will include folds and trials.")
         return page

@@ -6,6 +6,7 @@ from urllib.request import urlopen
 
 import pytest
 
+import cmsm
 from cmsm.tracking.runs import record_run
 from cmsm.tracking.store import open_store
 from cmsm.tracking.ui import save_view
@@ -45,7 +46,8 @@ def test_the_view_lists_every_run_but_folds_and_trials_with_its_scores(where, re
     previewed = {"cv": {"folds.csv"}, "sweep": {"summary.csv", "summary.png"}, "tune": {"trials.csv", "history.png"}}
     for run, cells in ours:
         assert all(cells[name] for name in ("method", "cmsm.data_name", "test_mae", "test_pearson", "validation_mae"))
-        assert cells["m"] or run.data.tags["cmsm.kind"] == "tune"
+        assert cells["m"] == run.data.params.get("m") or cells["m"] == str(cmsm.load(f"runs:/{run.info.run_id}").m)
+        assert cells["m"]
         assert "test MAE" in run.data.tags["mlflow.note.content"]
         files = {each.path for each in store.client.list_artifacts(run.info.run_id)}
         assert previewed.get(run.data.tags["cmsm.kind"], {"predictions.csv"}) <= files
@@ -56,11 +58,11 @@ def test_the_view_lists_every_run_but_folds_and_trials_with_its_scores(where, re
 def test_without_a_name_the_link_opens_the_experiment_of_the_newest_run(tracking_uri, monkeypatch, run_cmsm):
     with monkeypatch.context() as named:
         named.setenv("MLFLOW_EXPERIMENT_NAME", "mine")
-        record_run(open_store(), "train", "newest")
+        record_run(open_store(), "train", "newest", params={"m": 7})  # without the tag, as release 0.1 logged it
         named.setenv("MLFLOW_EXPERIMENT_NAME", "mien")
         assert "Did you mean 'mine'?" in run_cmsm("ui", code=1).stderr
     store = open_store()
-    assert [run.info.run_name for run, _ in shown_at(store, save_view(store))] == ["newest"]
+    assert [(run.info.run_name, cells["m"]) for run, cells in shown_at(store, save_view(store))] == [("newest", "7")]
 
 
 @pytest.mark.ci

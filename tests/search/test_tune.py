@@ -189,6 +189,15 @@ def test_each_logged_model_and_registered_version_keeps_its_own_figures(store, r
     assert [row["trial"] for row in find_rows(store, "trial", {"mark": "best"})] == ["1"]
 
 
+def test_the_run_shows_the_size_of_its_winner_also_when_resuming_brings_another(store):
+    Path("larger.yaml").write_text("{m: [8], max_iter: [30]}")
+    Path("small.yaml").write_text("{m: 2, max_iter: 1}")
+    given = {**SMALL, "m": None, "max_iter": None, "method": "small.yaml", "space": "larger.yaml"}
+    for trials, m in [(1, 2), (2, 8)]:
+        tuned = tune(store, given=given, trials=trials, continue_from="none")
+        assert (tuned.best.m, store.client.get_run(tuned.run_id).data.tags["m"]) == (m, str(m))
+
+
 def test_too_few_trials_are_called_so(store, capsys):
     tuned = tune(store, timeout=0)
     assert "after 1 trial, which is too few" in capsys.readouterr().err
@@ -220,10 +229,15 @@ def test_resuming_refuses_whatever_would_mix_unlike_trials(store):
     assert_whole(store, 2)
 
 
-def test_a_search_from_an_earlier_model_is_not_judged_on_the_same_rows(store):
+def test_a_search_from_an_earlier_model_is_not_judged_on_the_same_rows(store, monkeypatch):
+    most = (
+        cmsm.CMSMRegressor(m=4, max_iter=2, continue_from="none").fit(*map(list, zip(*ROWS[:40], strict=True))).model_
+    )
     cmsm.CMSMRegressor(m=4, max_iter=2).fit(*map(list, zip(*ROWS[:12], strict=True))).model_.save("earlier.cmsm")
     plain, continued = tune(store, trials=1), tune(store, trials=1, study="on", continue_from="earlier.cmsm")
     assert plain.tags["validation_digest"] != continued.tags["validation_digest"]
+    monkeypatch.setattr("cmsm.resources._ready_model", lambda: most)
+    assert new_plan(SMALL | {"continue_from": "english"}, "default")[1].folds_digest != plain.tags["validation_digest"]
 
 
 def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
