@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing.context import SpawnContext, SpawnProcess
 from typing import Any, Generic, TypeVar
@@ -130,21 +131,31 @@ class _Cluster(Workers):
             self._client.close()
             raise CmsmError(f"The scheduler has no workers. Start some with: dask worker {shown}") from None
         self._executor = self._client.get_executor(pure=False)
+        self._faults = OSError, distributed.client.ClosedClientError  # before and after the client notices a loss
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        if self._client.status != "running":
+            raise CmsmError(_LOST)
+        try:
+            yield
+        except self._faults:
+            raise CmsmError(_LOST) from None
 
     @property
     def size(self) -> int:  # type: ignore[override]
         """Asked anew each time, since workers come and go."""
-        if self._client.status != "running":
-            raise CmsmError(_LOST)
-        return max(1, sum(self._client.nthreads().values()))
+        with self._connected():
+            return max(1, sum(self._client.nthreads().values()))
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        with warnings.catch_warnings():
+        with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # parcels are meant to travel with their tasks
             return self._executor.submit(_on_one_thread, pickle.dumps((fn, args, kwargs)))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        self._executor.shutdown(wait and not cancel_futures)
+        with suppress(*self._faults):
+            self._executor.shutdown(wait and not cancel_futures)
         self._client.close()
 
 

@@ -1,10 +1,15 @@
+import os
+import signal
 import socket
+import threading
+import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from cmsm import workers
+from cmsm.errors import CmsmError
 from cmsm.experiments import cv
 from cmsm.experiments.results import cv_runs, read_results
 from cmsm.tracking.queries import find_rows
@@ -59,12 +64,25 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_table(run_cmsm, cluster, 
 
 def test_a_lost_scheduler_is_one_message_and_the_work_resumes(run_cmsm, cluster, postgres, monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", postgres("direct"))
-    monkeypatch.setattr(workers, "CONNECT_SECONDS", 3)
     command = ("cv", "--m", 2, "--max-iter", 1, "--repeats", 2)
     kill_after(monkeypatch, 3, cluster.scheduler)
     assert "Lost the Dask scheduler" in run_cmsm(*command, "--scheduler", cluster.address, code=1).stderr
     resumed = run_cmsm(*command, "--jobs", 1, "--json")
     assert resumed["folds_finished"] == 20 and resumed["folds_reused"] >= 3
+
+
+def test_a_lost_scheduler_is_the_same_message_whenever_it_is_noticed(cluster, wait_until):
+    with workers.open_workers(scheduler=cluster.address) as remote:
+        running = remote.submit(time.sleep, 3600)
+        assert remote.size == 2
+        os.kill(cluster.scheduler.pid, signal.SIGSTOP)  # so that the next question is still open when it dies
+        threading.Timer(0.2, cluster.scheduler.kill).start()
+        with pytest.raises(CmsmError, match="Lost the Dask scheduler"):
+            _ = remote.size
+        wait_until(running.done)
+        with pytest.raises(CmsmError, match="Lost the Dask scheduler"):
+            remote.submit(int)
+        remote.shutdown(cancel_futures=True)
 
 
 def test_a_wrong_database_password_is_not_repeated(run_cmsm, postgres, monkeypatch):
