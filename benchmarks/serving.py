@@ -18,6 +18,7 @@ from pathlib import Path
 import psutil
 
 import cmsm
+from benchmarks.ports import free_port
 from benchmarks.timing import print_table, race
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
@@ -80,8 +81,7 @@ class Server:
 @contextmanager
 def running(*command: str) -> Iterator[Server]:
     """Run `python -m COMMAND --port N` until the block ends."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     # `mlflow models serve` looks for uvicorn on the PATH.
     environment = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
     with tempfile.TemporaryFile() as log:

@@ -16,6 +16,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from benchmarks.ports import free_port
+
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 
@@ -79,11 +81,6 @@ def store(tracking_uri):
     from cmsm.tracking.store import open_store
 
     return open_store()
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager
@@ -210,6 +207,32 @@ def start_cmsm(own_folder):
     """Starts a command as a process, which is killed when the test ends."""
     with ExitStack() as running:
         yield lambda *arguments: running.enter_context(service([sys.executable, "-m", "cmsm", *arguments], Path.cwd()))
+
+
+KILLING = """
+import itertools, os, pkgutil, signal
+from cmsm.cli import main
+
+owner, calls = pkgutil.resolve_name({owner!r}), itertools.count(1)
+real = getattr(owner, {name!r})
+def fatal(*arguments):
+    return os.kill(os.getpid(), signal.SIGKILL) if next(calls) == {call} else real(*arguments)
+setattr(owner, {name!r}, fatal)
+main()
+"""
+
+
+@pytest.fixture
+def kill_cmsm(own_folder):
+    """Runs a command as a process, which gets SIGKILL at a given call of a method, however fast the machine is."""
+
+    def run(method, call, *arguments):
+        owner, _, name = method.rpartition(".")
+        script = KILLING.format(owner=owner, name=name, call=call)
+        with service([sys.executable, "-c", script, *arguments], Path.cwd()) as process:
+            assert process.wait() == -signal.SIGKILL, Path("service.log").read_text()
+
+    return run
 
 
 @pytest.fixture

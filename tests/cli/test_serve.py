@@ -1,15 +1,23 @@
 import socket
+import sqlite3
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 import requests
+import uvicorn
 from mlflow.utils.file_utils import local_file_uri_to_path
 
 import cmsm
-from benchmarks.serving import running, served_by_mlflow
-from cmsm.serving.following import POLL_SECONDS
+from benchmarks.ports import free_port
+from benchmarks.serving import Server, running, served_by_mlflow
+from cmsm.serving import app
+from cmsm.serving.following import POLL_SECONDS, Follower
+from cmsm.serving.protocol import answer
 from cmsm.tracking.logged_model import log_model
 from cmsm.tracking.model_uris import locate
 from cmsm.tracking.runs import open_run
@@ -36,6 +44,13 @@ def connect(server, sent=b""):
     return connection
 
 
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "mood.cmsm"
@@ -45,7 +60,7 @@ def file(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def server(file):
-    with running("cmsm", "serve", file, "--timeout", "2", "--max-megabytes", "8") as server:
+    with running("cmsm", "serve", file, "--timeout", "1000", "--max-megabytes", "8") as server:
         yield server
 
 
@@ -80,26 +95,52 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
         assert connection.recv(1000).startswith(b"HTTP/1.1 413")
 
 
-def test_stalled_clients_are_dropped_and_hold_nobody_up(server):
-    silent, in_headers = connect(server), connect(server, HEAD)
-    in_body = connect(server, HEAD + b"Content-Length: 100\r\n\r\n{")
-    assert post(server, json={"inputs": ["good"]}).ok
-    with silent, in_headers, in_body:
+@contextmanager
+def stalled_clients(server):
+    begun = HEAD + b"Content-Length: 100\r\n\r\n{"
+    with connect(server) as silent, connect(server, HEAD) as in_headers, connect(server, begun) as in_body:
+        yield silent, in_headers, in_body
+
+
+def test_stalled_clients_hold_nobody_up(server):
+    with stalled_clients(server):
+        assert post(server, json={"inputs": ["good"]}).ok
+
+
+def test_stalled_clients_are_dropped(file):
+    with running("cmsm", "serve", file, "--timeout", "3") as server, stalled_clients(server) as clients:
+        silent, in_headers, in_body = clients
         assert in_body.recv(1000).startswith(b"HTTP/1.1 408")
         assert silent.recv(1000) == in_headers.recv(1000) == b""
 
 
-def test_small_requests_overtake_a_large_one(server):
-    body = b'{"params": {"details": true}, "inputs": [' + b'"good", ' * 400_000 + b'""]}'
-    with connect(server, HEAD + b"Content-Length: %d\r\n\r\n" % len(body) + body) as large:
-        assert server.send(["good"], 5) == 0
-        large.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            large.recv(1)
+def test_small_requests_overtake_a_large_one(file, monkeypatch):
+    begun, overtaken = threading.Event(), threading.Event()
+
+    def answer_once_overtaken(model, name, body, media_type):
+        if len(body) > app.SMALL_BYTES:
+            begun.set()
+            assert overtaken.wait(120)
+        return answer(model, name, body, media_type)
+
+    monkeypatch.setattr(app, "answer", answer_once_overtaken)
+    inner = uvicorn.Server(
+        uvicorn.Config(app.make_app(Follower(file), app.Limits(8, 1000)), log_config=None, ws="none")
+    )
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(2) as threads:
+        server = Server(listener.getsockname()[1], psutil.Process())
+        threads.submit(inner.run, [listener])
+        try:
+            large = threads.submit(server.send, ["good"] * 10_000, 1)
+            assert begun.wait(120) and server.send(["good"], 5) == 0 and not large.done()
+        finally:
+            overtaken.set()
+            inner.should_exit = True
+        assert large.result() == 0
 
 
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.ci)])
-def test_sigterm_stops_it_although_a_client_stalls(file, workers):
+def test_sigterm_stops_it_although_a_client_stalls(file, workers, wait_until):
     with running("cmsm", "serve", file, "--workers", str(workers), "--timeout", "1000") as server:
         assert server.crowd(TEXTS, 64) == 0
         children = server.process.children()
@@ -108,10 +149,10 @@ def test_sigterm_stops_it_although_a_client_stalls(file, workers):
             assert server.send(TEXTS, 1) == 0
             server.process.terminate()
             assert server.process.wait(60) == 0
-        assert all(child.status() == psutil.STATUS_ZOMBIE for child in psutil.wait_procs(children, 3)[1])
+        wait_until(lambda: all(map(has_ended, children)))
 
 
-def test_an_alias_is_followed_and_a_version_that_does_not_load_is_not(store, run_cmsm, wait_until):
+def test_an_alias_is_followed_and_a_version_that_does_not_load_is_not(store, run_cmsm, start_cmsm, wait_until):
     models = {f"models:/mood/{number}": trained(sign) for number, sign in [(1, 1), (2, -1), (3, 2)]}
     for model in models.values():
         with open_run(store, "train", "one") as run:
@@ -120,23 +161,24 @@ def test_an_alias_is_followed_and_a_version_that_does_not_load_is_not(store, run
     Path(local_file_uri_to_path(locate("models:/mood/3", store).folder), "model.cmsm").write_text("damaged")
     run_cmsm("promote", "--name", "mood", "--version", 1)
 
-    with running("cmsm", "serve", CHAMPION) as server:
+    process, log = start_cmsm("serve", CHAMPION, "--port", port := free_port()), Path("service.log")
+    wait_until(lambda: "Serving at" in log.read_text(), process)
 
-        def serving():
-            reply = post(server, json={"inputs": TEXTS}).json()
-            assert reply["predictions"] == pytest.approx(models[reply["model"]].score(TEXTS), abs=1e-6)
-            return reply["model"]
+    def serving():
+        reply = post(Server(port, process), json={"inputs": TEXTS}).json()
+        assert reply["predictions"] == pytest.approx(models[reply["model"]].score(TEXTS), abs=1e-6)
+        return reply["model"]
 
-        def served_after_a_poll():
-            time.sleep(1.5 * POLL_SECONDS)
-            return serving()
+    def served_after_complaint(number):
+        wait_until(lambda: log.read_text().count("Still serving") >= number, process)
+        return serving()
 
-        store.client.set_registered_model_alias("mood", "champion", "3")
-        assert served_after_a_poll() == "models:/mood/1"
-        store.client.delete_registered_model_alias("mood", "champion")
-        assert served_after_a_poll() == "models:/mood/1"
-        run_cmsm("promote", "--name", "mood", "--version", 2)
-        wait_until(lambda: serving() == "models:/mood/2")
+    store.client.set_registered_model_alias("mood", "champion", "3")
+    assert served_after_complaint(1) == "models:/mood/1"
+    store.client.delete_registered_model_alias("mood", "champion")
+    assert served_after_complaint(2) == "models:/mood/1"
+    run_cmsm("promote", "--name", "mood", "--version", 2)
+    wait_until(lambda: serving() == "models:/mood/2")
 
 
 @pytest.mark.ci
@@ -152,8 +194,11 @@ def test_it_answers_while_the_store_is_down_and_follows_once_it_is_back(
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{tracking.port}")
         with running("cmsm", "serve", CHAMPION) as server:
             processes = tracking.process.children(recursive=True)
-            for process in processes:
-                process.suspend()
+            with closing(sqlite3.connect(store.file, timeout=120)) as database:
+                database.execute("BEGIN EXCLUSIVE")  # else it might be stopped in a query, and keep the file locked
+                for process in processes:
+                    process.suspend()
+                wait_until(lambda: all(each.status() == psutil.STATUS_STOPPED for each in processes))
             store.client.set_registered_model_alias("mood", "champion", "1")
             time.sleep(2 * POLL_SECONDS)
             assert post(server, json={"inputs": TEXTS}).json()["model"] == "models:/mood/2"

@@ -102,17 +102,14 @@ def test_bad_input_in_any_cell_is_refused_before_any_work(run_cmsm, store, axis)
 
 
 @pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=pytest.mark.ci)])
-def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, new_store, start_cmsm, wait_until):
+def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, new_store, kill_cmsm):
     Path("mine.yaml").write_text("{m: [2, 3, 4], max_iter: 3, folds: 8}")
     new_store(Path("unbroken").absolute())
     unbroken = run_cmsm("sweep", "mine.yaml", "--jobs", 1, "--json")
     expected = read_results(open_store(), cv_runs(open_store(), "mine"), "predictions")
 
     new_store(Path("broken").absolute())
-    process = start_cmsm("sweep", "mine.yaml", "--jobs", jobs)
-    wait_until(lambda: len(list(Path("broken/mlruns").glob("0/*/artifacts/fold.json"))) >= 11, process)
-    process.kill()
-    process.wait()
+    kill_cmsm("cmsm.tracking.runs.Run.end", 12, "sweep", "mine.yaml", "--jobs", jobs)  # a fold is half logged
     store = open_store()
     finished = set(pd.DataFrame(find_rows(store, "fold", status="FINISHED"))["run_id"])
     assert 10 <= len(finished) < 24 and cv_runs(store, "mine").attrs["missing"]

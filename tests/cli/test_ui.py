@@ -7,6 +7,7 @@ from urllib.request import urlopen
 import pytest
 
 import cmsm
+from benchmarks.ports import free_port
 from cmsm.tracking.runs import record_run
 from cmsm.tracking.store import open_store
 from cmsm.tracking.ui import save_view
@@ -68,8 +69,7 @@ def test_without_a_name_the_link_opens_the_experiment_of_the_newest_run(tracking
 @pytest.mark.ci
 def test_the_link_is_printed_once_the_ui_serves_runs_and_files(store, start_cmsm, wait_until):
     run_id = record_run(store, "train", "mine", files={"a.txt": b"kept"})
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
     process = start_cmsm("ui", "--port", port)
 
     def get(path):

@@ -254,14 +254,11 @@ def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
 
 
 @pytest.fixture
-def kill_and_resume(start_cmsm, wait_until):
+def kill_and_resume(start_cmsm, kill_cmsm):
     def run(store, *arguments, storage=None):
         """Returns what the two commands printed."""
         command = ["tune", *(word for name, value in SMALL.items() for word in (f"--{name}", value)), *arguments]
-        process = start_cmsm(*command, "--trials", 1000)
-        wait_until(lambda: len(trial_rows(store)) >= 3, process)
-        process.kill()
-        process.wait()
+        kill_cmsm("cmsm.search.trials.TrialRunner._end", 4, *command, "--trials", 1000)
         printed, before = Path("service.log").read_text(), trials_of(storage=storage)
         assert any(trial.state == TrialState.RUNNING for trial in before)
         assert start_cmsm(*command, "--trials", len(before) + 3).wait(240) == 0, Path("service.log").read_text()
