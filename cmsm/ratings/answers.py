@@ -12,7 +12,7 @@ from cmsm.ratings.effects import adverb_effect
 from cmsm.ratings.pairs import NO_COUNTS
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.queries import category_totals, collapse, ec_adjustments, expected_category, tag_table
-from cmsm.ratings.reading import RatingTable, read_pairs
+from cmsm.ratings.reading import RatingTable
 
 _FORMATS = {"Category": "{:g}".format, "Freq": "{:.6e}".format, "Pr": "{:.8f}".format}
 
@@ -60,10 +60,10 @@ def _adverb(table: RatingTable, adverb: str, min_count: int | None) -> Answer:
     """The sentence comes last, where a long list cannot push it out of sight."""
     effect = adverb_effect(table, adverb, min_count)
     facts = {**asdict(effect), "effect": effect.overall.effect, "sentence": str(effect)}
-    pairs = read_pairs(table, min_count)
-    if effect.adverb not in pairs.adverbs[pairs.adverb[pairs.frequent]]:
+    try:
+        frame = ec_adjustments(table, adverb, min_count)
+    except CmsmError:  # it has no frequent pair
         return Answer({**facts, "adjustments": [], "mean_adjustment": None}, str(effect))
-    frame = ec_adjustments(table, adverb, min_count)
     mean, listing = frame["Adjustment"].mean(), frame.to_string(index=False, float_format="{:z.7f}".format)
     return Answer(
         {**facts, "adjustments": frame.to_dict("records"), "mean_adjustment": mean},

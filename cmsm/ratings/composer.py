@@ -13,7 +13,6 @@ from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import Array, centred, distribution
 from cmsm.ratings.reading import AnyTable, read_pairs
 from cmsm.ratings.settings import ModelSettings
-from cmsm.ratings.words import find_word
 
 
 class Composer:
@@ -37,7 +36,7 @@ class Composer:
         """An adverb's matrix under the model `matrix`. It acts on (slope, curvature, ..., 1) of a log-profile."""
         if (matrices := getattr(self._predictor, "matrices", None)) is None:
             raise CmsmError(f"Only the model matrix has these matrices, and this one is {self.name}.")
-        return matrices[find_word(self._pairs.adverbs, adverb, "an adverb")].copy()
+        return matrices[self._pairs.find_adverb(adverb)].copy()
 
     def _profile(self, phrase: str) -> Array:
         adverbs, adjective = self._pairs.find_phrase(phrase)

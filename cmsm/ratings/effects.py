@@ -13,7 +13,6 @@ from cmsm.errors import CmsmError
 from cmsm.ratings.pairs import Pairs
 from cmsm.ratings.profiles import INTERVAL, Array, centred, normalise, smoothed_profile
 from cmsm.ratings.reading import AnyTable, read_pairs
-from cmsm.ratings.words import find_word
 
 RESAMPLES = 1000
 MOST_OCCURRENCES = 100  # no pair weighs more, or "pretty good" alone would speak for "pretty"
@@ -71,7 +70,7 @@ class AdverbEffect:
 def adverb_effect(table: AnyTable, adverb: str, min_count: int | None = None) -> AdverbEffect:
     """From every adjective that also occurs without the adverb, and after it at least `min_count` times, if given."""
     pairs = read_pairs(table, min_count)
-    number = find_word(pairs.adverbs, adverb, "an adverb")
+    number = pairs.find_adverb(adverb)
     rows = np.flatnonzero((pairs.adverb == number) & (pairs.frequent | (min_count is None)))
     generator = np.random.default_rng(0)
     pools = _counted_pools(pairs, rows, generator) if pairs.known_counts else _stored_pools(pairs, rows)

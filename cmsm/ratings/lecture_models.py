@@ -1,6 +1,7 @@
 """The lecture's four models, and the two constants of Socher's table. None has a penalty to choose."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -28,14 +29,12 @@ def _mean_by_adverb(pairs: Pairs, effects: Array) -> Array:
     return sum_by(adverb, effects[pairs.frequent], len(pairs.adverbs)) / np.maximum(sizes, 1)[:, None]
 
 
-def intersective(pairs: Pairs) -> Predictor:
+def _joined(join: np.ufunc, pairs: Pairs) -> Predictor:
     own = smoothed_profile(pairs.counts.adverbs, pairs.counts.totals)
-    return _stepwise(pairs, lambda adverbs, profiles: own[adverbs] * profiles)
+    return _stepwise(pairs, lambda adverbs, profiles: join(own[adverbs], profiles))
 
 
-def disjunctive(pairs: Pairs) -> Predictor:
-    own = smoothed_profile(pairs.counts.adverbs, pairs.counts.totals)
-    return _stepwise(pairs, lambda adverbs, profiles: own[adverbs] + profiles)
+intersective, disjunctive = partial(_joined, np.multiply), partial(_joined, np.add)
 
 
 def differences(pairs: Pairs) -> Predictor:
@@ -54,7 +53,5 @@ def uniform(pairs: Pairs) -> Predictor:
 
 
 def mean(pairs: Pairs) -> Predictor:
-    if not pairs.frequent.any():
-        return uniform(pairs)
     typical = normalise(pairs.observed[pairs.frequent].sum(axis=0))
     return lambda _chains, adjectives: np.tile(typical, (len(adjectives), 1))

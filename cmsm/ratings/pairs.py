@@ -8,7 +8,7 @@ import pandas as pd
 
 from cmsm.errors import CmsmError
 from cmsm.ratings.profiles import Array, smoothed_profile, sum_by
-from cmsm.ratings.words import find_word, split_tag
+from cmsm.ratings.words import find_word, untagged
 
 MAX_ADVERBS = 20
 NO_COUNTS = (
@@ -44,8 +44,7 @@ class Pairs:
 
     @property
     def counts(self) -> Counts:
-        if self.known_counts is None:
-            raise CmsmError(NO_COUNTS)
+        assert self.known_counts, "what needs counts refuses a table without them"
         return self.known_counts
 
     @property
@@ -59,11 +58,13 @@ class Pairs:
 
     def find_phrase(self, phrase: str) -> tuple[list[int], int]:
         """The numbers of a phrase's adverbs and of its adjective."""
-        words = [split_tag(part)[0] or part for part in str(phrase).split()]
+        words = str(phrase).split()
         if not 2 <= len(words) <= MAX_ADVERBS + 1:
             raise CmsmError(f"Expected 1 to {MAX_ADVERBS} adverbs and an adjective ('not very good'), got {phrase!r}.")
-        adverbs = [find_word(self.adverbs, word, "an adverb") for word in words[:-1]]
-        return adverbs, find_word(self.adjectives, words[-1], "an adjective")
+        return list(map(self.find_adverb, words[:-1])), find_word(self.adjectives, untagged(words[-1]), "an adjective")
+
+    def find_adverb(self, typed: str) -> int:
+        return find_word(self.adverbs, untagged(typed), "an adverb")
 
     def require_frequent(self, least: int) -> None:
         if (found := int(self.frequent.sum())) >= least:

@@ -98,7 +98,7 @@ def plot_adjustments(table: AnyTable, adverb: str, min_count: int | None = None)
             axes.set_title(plain(f"{end}: {', '.join(words.iloc[:named])}"), fontsize=9, loc=side)  # type: ignore[arg-type]
     axes.set(xlabel="ArgumentEC - BigramEC (above 0, the adverb lowers the rating)", ylabel="Adjectives")
     figure.suptitle(f"EC adjustments by {plain(ordered['Word1'].iloc[0])} ({len(values):,} adjectives)")
-    axes.legend(frameon=False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure
 
 
@@ -130,9 +130,9 @@ def _category_axis(axes: Axes, categories: list[float], name: str) -> None:
 
 def _lines(observed: Profiles, predicted: Profiles, ec: bool, top: float | None, freq: bool = False) -> Figure:
     figure, (axes,) = new_figure(size=(7.5, 4.6))
-    for label, frame in (observed | predicted).items():
+    for place, (label, frame) in enumerate((observed | predicted).items()):
         shown = plain(label) + (f"  (EC {expected_category(frame):z.2f})" if ec else "")
-        style = "s--" if label in predicted else "o-"
+        style = "s--" if label in predicted else "o^vD"[place // len(COLOURS) % 4] + "-"  # the colours repeat
         (line,) = axes.plot(frame["Category"], frame["Freq" if freq else "Pr"], style, markersize=4, label=shown)
         if ec:
             axes.axvline(expected_category(frame), color=line.get_color(), linestyle=":", linewidth=1.2)

@@ -7,7 +7,7 @@ from cmsm.errors import CmsmError
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.profiles import profile
 from cmsm.ratings.reading import AnyTable, read_bigrams, read_pairs, read_table
-from cmsm.ratings.words import find_word, parse_query
+from cmsm.ratings.words import find_word, parse_query, untagged
 
 
 def collapse(
@@ -67,5 +67,5 @@ def ec_adjustments(table: AnyTable, adverb: str | None = None, min_count: int | 
     frame = as_profile_table(table, min_count).to_frame()[["Word1", "Word2", "BigramEC", "ArgumentEC"]]
     if adverb is not None:
         adverbs = pd.Index(frame["Word1"].unique())
-        frame = frame[frame["Word1"] == adverbs[find_word(adverbs, adverb, "an adverb of the frequent pairs")]]
+        frame = frame[frame["Word1"] == adverbs[find_word(adverbs, untagged(adverb), "a frequent adverb")]]
     return frame.assign(Adjustment=frame["ArgumentEC"] - frame["BigramEC"]).reset_index(drop=True)

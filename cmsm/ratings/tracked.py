@@ -32,8 +32,8 @@ def run_assessment(
     with open_run(store, KIND, title, tags={"data_name": name, "code": code_digest()}) as run:
         result = assess(table, jobs=jobs, **asdict(settings))
         sizes = {"pairs": len(result.pairs), "adverbs": result.pairs["adverb"].nunique()}
-        metrics: dict[str, Any] = {f"kl_{model}": kl for model, kl in result.kl.items()}
-        metrics |= {"noise_floor": result.floor, **sizes}
+        metrics = {f"kl_{model}": kl for model, kl in result.kl.items()} | sizes
+        metrics |= {} if result.floor is None else {"noise_floor": result.floor}
         note = f"{result.finding} {SAMPLE_NOTICE}" if source == SAMPLE else result.finding
         tags = {"data_digest": result.digest, "protocol": result.protocol, "mlflow.note.content": note}
         run.log({"data": source, **asdict(result.settings)}, metrics, tags)

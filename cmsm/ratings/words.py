@@ -26,9 +26,9 @@ def one_spelling(words: Iterable[str]) -> Array:
 
 
 def find_word(words: pd.Index, typed: str, role: str) -> int:
-    """The place of a word, in any case. Counting spells n't as not."""
+    """The place of a word, in any case. Counting spells n't, as in isn't, as not."""
     folded = _folded(typed := str(typed))
-    likely = (typed, folded, "not" if folded == "n't" else folded)
+    likely = (typed, folded, "not" if folded.endswith("n't") else folded)
     for spelling in chain(likely, (word for word in words if _folded(word) == folded)):
         if spelling in words:
             return int(words.get_loc(spelling))
@@ -43,6 +43,10 @@ def split_tag(typed: str) -> tuple[str | None, str | None]:
     if not slash or len(tag) != 1:
         word, tag = typed, ""
     return None if word in ("", "*") else word, None if tag in ("", "*") else tag
+
+
+def untagged(typed: str) -> str:
+    return split_tag(str(typed))[0] or typed
 
 
 def parse_query(phrase: str) -> Query:

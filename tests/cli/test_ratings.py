@@ -93,6 +93,21 @@ def test_an_assessment_is_a_run(run_cmsm, store):
     assert Path("kl.png").exists()
 
 
+def test_a_table_without_counts_is_assessed_with_no_floor(run_cmsm, store):
+    run_cmsm("ratings", "export", "sample", "--out", "profiles.csv")
+    printed = run_cmsm("ratings", "assess", "profiles.csv", "--resamples", 100, "--json")
+    assert (printed["floor"], set(printed["kl"])) == (None, {"differences", "ratios"})
+    assert set(assessment_blocks(store)[0].frame["Model"]) == {"differences", "ratios"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"), [(("--adverb", "very/r"), ("--adverb", "very")), (("isn't good",), ("not good",))]
+)
+def test_a_word_is_found_as_users_type_it(run_cmsm, typed, plain):
+    ours, theirs = (run_cmsm("ratings", "show", "sample", *words).stdout.splitlines()[-1] for words in (typed, plain))
+    assert ours == theirs
+
+
 def test_analysis_takes_the_latest_finished_run_of_each_kind(run_cmsm, store):
     assert isinstance(assessment_blocks(store)[0], Notice)
     assert "sampling noise alone" in run_cmsm("ratings", "assess", "sample", *QUICK).stdout

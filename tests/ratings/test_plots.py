@@ -33,6 +33,15 @@ def test_totals_frequencies_and_adjustments(scaling):
     assert sum(bar.get_height() for bar in ratings.plot_adjustments(scaling, "not").axes[0].patches) == 16
 
 
+def test_no_two_lines_look_alike_and_no_legend_hides_a_bar():
+    table = ratings.read_table("sample")
+    lines = ratings.plot_profiles(table, ratings.ec_adjustments(table, "pretty")["Word2"]).axes[0].lines
+    assert len({(line.get_color(), line.get_marker()) for line in lines}) == len(lines) > 8
+    figure = ratings.plot_adjustments(table, "pretty")
+    figure.draw_without_rendering()
+    assert not figure.legends[0].get_window_extent().overlaps(figure.axes[0].get_window_extent())
+
+
 def test_words_stay_text(bigram_frame):
     frame = bigram_frame({"_$\\x$/r $\\y$/a": [60, 9], "_$\\x$/r $$/a": [9, 60]}, [100, 100])
     for figure in (ratings.plot_composition(frame, "_$\\x$ $\\y$"), ratings.plot_adjustments(frame, "_$\\x$")):
