@@ -40,7 +40,8 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
             {**{name: value for name, value in row.items() if name != "asked"}, "folds_reused": done.reused}
         )
     elif count := row["folds_finished"]:
-        click.echo(f"{done.label} on {row['data_name']}, mean ± standard deviation of {count:.0f} test folds:")
+        over = f"mean ± standard deviation of {count:.0f} test folds" if count > 1 else "one test fold"
+        click.echo(f"{done.label} on {row['data_name']}, {over}:")
         print_measures(row)
     if done.reused:
         click.echo(f"Reused {done.reused} finished folds with the same data, settings and code.", err=True)

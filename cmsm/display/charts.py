@@ -16,14 +16,14 @@ from cmsm.display.figures import COLOURS, draw_losses, new_figure, plain
 WIDTH = 6.2  # inches: text can still be read when a phone shrinks the figure to its screen
 MOST_BARS = 40
 MOST_PANELS = 6
+MOST_LINES = len(COLOURS)
 FAR_OFF = 3  # times the median error
-PAPER = "The paper's figure"
 _PAPER_STYLE: dict[str, Any] = {
     "color": "black",
     "marker": "D",
     "markerfacecolor": "white",
     "markersize": 5,
-    "label": PAPER,
+    "label": "The paper's figure",
 }
 _AXIS_NAMES = {
     "test_mae": "Test MAE (lower is better)",
@@ -74,10 +74,10 @@ def _draw_errors(axes: Axes, summary: pd.DataFrame, metric: str) -> None:
     axes.set(xlabel=_AXIS_NAMES[metric], ylim=(len(summary) - 0.3, -0.7))
 
 
-def dimensions(lines: Mapping[str, pd.DataFrame], published: pd.DataFrame | None = None) -> Figure:
-    """MAE and Pearson's r against m, with bands of one deviation over folds."""
+def dimensions(lines: Mapping[str, pd.DataFrame], first: str, published: pd.DataFrame | None = None) -> Figure:
+    """The `first` metric and Pearson's r against m, with bands of one deviation over folds."""
     figure, panels = new_figure(2, size=(WIDTH, 6.2 + 0.2 * len(lines)))
-    for axes, metric in zip(panels, ("test_mae", "test_pearson"), strict=True):
+    for axes, metric in zip(panels, (first, "test_pearson"), strict=True):
         # Of runs that differ only in their repeats, the longest.
         _draw_against_m(axes, {label: runs.sort_values("finished") for label, runs in lines.items()}, metric)
         if published is not None:
@@ -129,7 +129,7 @@ def _lines_over_m(cells: pd.DataFrame) -> dict[str, pd.DataFrame]:
     lines = {str(family): runs for family, runs in cells.groupby(families, sort=False)}
     varies = any(runs["m"].nunique() > 1 for runs in lines.values())
     hidden = any(runs["m"].duplicated().any() for runs in lines.values())
-    return lines if varies and not hidden and len(lines) <= len(COLOURS) else {}
+    return lines if varies and not hidden and len(lines) <= MOST_LINES else {}
 
 
 def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:

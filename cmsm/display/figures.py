@@ -66,7 +66,7 @@ def draw_losses(axes: Axes, history: Any) -> None:
             axes.plot(steps[best], validation[rows][best], "o", color=colour)
         elapsed = steps[-1]
     losses = np.nan_to_num(np.fmax(training, validation), posinf=0)
-    if len(losses) and losses[0] > 0:
+    if losses[0] > 0:
         # A diverging stage would flatten everything else.
         axes.set_ylim(0, 1.05 * min(losses.max(), 3 * losses[0]))
     axes.xaxis.set_major_locator(MaxNLocator(nbins=6, integer=True))
@@ -79,6 +79,5 @@ def loss_curves(history: Any) -> Figure:
     figure = Figure(figsize=(7.0, 4.0), dpi=DPI)
     axes = style_axes(figure.add_axes((0.12, 0.13, 0.85, 0.83)))
     draw_losses(axes, history)
-    if axes.lines:
-        axes.legend(frameon=False, loc="upper right")
+    axes.legend(frameon=False, loc="upper right")
     return figure

@@ -23,7 +23,8 @@ from cmsm.training.loop import Iteration
 from cmsm.training.resources import Resources
 
 CURVE_COLUMNS = ("stage", "iteration", "train_loss", "validation_loss")
-MOST_LOST_TO_READY = 0.25  # the share of the held-out rows, as for the training rows under `continue_from=auto`
+# Shares of the held-out rows. The first is what `continue_from=auto` allows of the training rows.
+MOST_LOST_TO_READY, MOST_LOST_TO_FILE = 0.25, 0.02
 
 
 @dataclass
@@ -101,11 +102,10 @@ def run_fold(
 def is_judged_apart(continue_from: str | None, lost: float, kept: float) -> bool:
     """Whether a run lost too many held-out rows to its starting model to be ranked with others on the same folds.
 
-    The ready model has seen a few rows of almost any data, such as "Great!", so it may take some.
+    The ready model, and so any model that started from it, has seen a few rows of almost any data, such as "Great!".
     """
-    if continue_from == READY:
-        return lost > MOST_LOST_TO_READY * (lost + kept)
-    return lost > 0 and names_a_file(continue_from)
+    allowed = MOST_LOST_TO_READY if continue_from == READY else MOST_LOST_TO_FILE if names_a_file(continue_from) else 1
+    return lost > allowed * (lost + kept)
 
 
 def _untrained_on(earlier: Model | None, rows: Dataset) -> Dataset:

@@ -11,8 +11,6 @@ from cmsm.reports import mistakes
 from cmsm.reports.differences import difference, finding, margin_text, p_text
 from cmsm.reports.evidence import SHOWN, Evidence, metric_title
 
-MOST_CURVES = 6
-MOST_LINES = 8
 _SPREAD = "Mean ± standard deviation over test folds."
 _IN_THE_PAPER = ("test_mae", "test_mae_rounded", "test_pearson")
 _ROUNDED = "Rounding moves each prediction to the nearest level of the labels."
@@ -134,7 +132,7 @@ def probe_scores(group: Evidence, runs: pd.DataFrame) -> dict[str, pd.DataFrame]
 
 def learning_curves(group: Evidence, runs: pd.DataFrame, name: str, title: str = "Learning curves") -> list[Block]:
     curves = {run["label"]: group.source(run_id, "curves") for run_id, run in runs.iterrows()}
-    curves = dict([(label, curve) for label, curve in curves.items() if len(curve)][:MOST_CURVES])
+    curves = dict([(label, curve) for label, curve in curves.items() if len(curve)][: charts.MOST_PANELS])
     caption = "Medians over folds, for as long as half of the folds went on. A dot marks each stage's lowest point."
     return [Chart(f"{name}-curves", title, charts.learning_curves(curves), caption)] if curves else []
 
@@ -149,12 +147,13 @@ def compare(group: Evidence) -> Section:
         caption = _SPREAD + f" The best {charts.MOST_BARS} runs on validation rows." * (len(scored) > charts.MOST_BARS)
         figure = charts.error_bars(scored.head(charts.MOST_BARS), f"test_{measure.name}")
         blocks.append(Chart(name, f"Test {measure.title}", figure, caption))
-    families = [runs for _, runs in scored.groupby("family", sort=False) if runs["m"].nunique() > 2][:MOST_LINES]
-    if families:
-        figure = charts.dimensions({runs.iloc[0]["family"]: runs for runs in families})
+    if families := [
+        (str(each), runs) for each, runs in scored.groupby("family", sort=False) if runs["m"].nunique() > 2
+    ]:
+        figure = charts.dimensions(dict(families[: charts.MOST_LINES]), f"test_{measure.name}")
         blocks.append(Chart(f"{name}-dimensions", "Size of the matrices", figure, _SPREAD))
     blocks += learning_curves(group, leaders, name)
-    if probes := probe_scores(group, leaders[leaders["has_matrices"]].head(MOST_LINES)):
+    if probes := probe_scores(group, leaders[leaders["has_matrices"]].head(charts.MOST_LINES)):
         table = pd.DataFrame({label: scores["mean"] for label, scores in probes.items()})
         table = table.rename_axis("Phrase").reset_index()
         blocks.append(

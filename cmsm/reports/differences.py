@@ -79,10 +79,8 @@ def finding(group: Evidence) -> str:
     others = dict.fromkeys([*alike.index[1:2], *alike.index[alike["method"] != best["method"]][:1]])
     sentences = [f"{best['label']}{outside} {chosen} {score}.", *(_lead(group, other, best.name) for other in others)]
     if len(apart):
-        more = f" and {len(apart) - 1} more" * (len(apart) > 1)
-        sentences.append(
-            f"It is not ranked against {apart.iloc[0]['label']}{more}, whose starting model had seen some of the rows."
-        )
+        named = apart.iloc[0]["label"] + f" and {len(apart) - 1} more" * (len(apart) > 1)
+        sentences.append(f"It is not ranked against {named}, since a starting model had seen some of the rows.")
         sentences.append(_lead(group, apart.index[0], best.name))
     return " ".join(sentences) + " No other run on these folds compares with it." * (len(ranked) == 1)
 

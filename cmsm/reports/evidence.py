@@ -32,9 +32,6 @@ class Evidence:
     source: Callable[[str, str], pd.DataFrame]
     chosen_by: Criterion | None = None  # in place of the one that the runs logged
 
-    def __len__(self) -> int:
-        return len(self.runs)
-
     def comparable(self) -> Iterator["Evidence"]:
         """The runs, in groups that saw the same folds of the same data."""
         for _, runs in self.runs.groupby(SAME_FOLDS, sort=False, dropna=False):
@@ -61,11 +58,7 @@ class Evidence:
 
     def ranked(self) -> pd.DataFrame:
         """The runs, best first by validation rows. Those that lost rows or folds come last: their means are unlike."""
-        runs = self.runs
-        keyed = runs.assign(
-            unscored=runs["test_mae"].isna(),
-            incomplete=runs["failed"] > 0,
-            lost=runs["excluded_rows"].where(runs["own_rows"] != "", 0),
-            loss=self.criterion.sign * runs[self.criterion.key],
-        )
-        return keyed.sort_values(["unscored", "incomplete", "lost", "own_rows", "loss"], kind="stable")
+        runs, loss = self.runs, self.criterion.sign * self.runs[self.criterion.key]
+        lost = runs["excluded_rows"].where(runs["own_rows"] != "", 0)
+        keyed = runs.assign(incomplete=runs["failed"] > 0, lost=lost, loss=loss)
+        return keyed.sort_values(["incomplete", "lost", "own_rows", "loss"], kind="stable")

@@ -9,7 +9,6 @@ from cmsm.reports.evidence import Evidence
 
 WORST_PHRASES = 20
 MOST_PATTERNS = 15
-MOST_LINES = 8
 _LENGTH_EDGES = [-1, 0, 1, 2, 3, 4, 5, 9, 19, 39, np.inf]
 _LENGTH_NAMES = ["0", "1", "2", "3", "4", "5", "6-9", "10-19", "20-39", "40+"]
 
@@ -46,7 +45,7 @@ def describe(group: Evidence, runs: pd.DataFrame, name: str) -> list[Block]:
     lengths = errors_by(predictions, "words", "Words")
     blocks: list[Block] = [ReportTable(f"{name}-lengths", "Error by phrase length", lengths, caption)]
     if len(lengths) > 2:
-        figure = charts.errors_by_length(lengths.drop(columns="Phrases").iloc[:, : MOST_LINES + 1])
+        figure = charts.errors_by_length(lengths.drop(columns="Phrases").iloc[:, : charts.MOST_LINES + 1])
         blocks.append(Chart(f"{name}-lengths", "Error by phrase length", figure, caption))
     tagged = {label: rows for label, rows in predictions.items() if "pos" in rows and rows["pos"].fillna("").any()}
     if tagged:

@@ -94,7 +94,7 @@ def _table6(group: Evidence) -> list[Block]:
     known = group.runs[["m"]].join(_published(group.runs)).dropna().drop_duplicates("m").sort_values("m")
     known = known.rename(columns={"Paper's MAE": "test_mae", "Paper's r": "test_pearson"})
     lines = {str(family): runs for family, runs in group.runs.groupby("family", sort=False)}
-    figure = charts.dimensions(lines, known if len(known) else None)
+    figure = charts.dimensions(lines, "test_mae", known if len(known) else None)
     caption = "Bands are one standard deviation over test folds. The paper does not say which rows it tests on."
     chart = Chart(f"table6-{group.slug}", f"Table 6 as a plot ({group.title})", figure, caption)
     return [*_beside_paper(group, "table6", "Table 6: size of the matrices"), chart]

@@ -60,7 +60,7 @@ def make_report(store: Store, folder: Path, sweep: str | None = None, pdf: bool 
             sections.append(Section("The paper's experiments", blocks=[absent]))
 
     counts = {
-        "cross_validations": sum(map(len, groups)),
+        "cross_validations": sum(len(group.runs) for group in groups),
         "folds": sum(int(group.runs[["finished", "failed"]].sum().sum()) for group in groups),
         "folds_failed": sum(int(group.runs["failed"].sum()) for group in groups),
         "single_runs": len(singles),

@@ -108,14 +108,18 @@ def test_rows_that_an_earlier_model_saw_do_not_count(dataset, fold):
     assert result.metrics["excluded_rows"] > 0
 
 
-@pytest.mark.parametrize(("every", "is_comparable"), [(10, True), (2, False)])
-def test_rows_that_the_ready_model_saw_do_not_count_and_too_many_set_the_run_apart(
-    dataset, fold, monkeypatch, every, is_comparable
+@pytest.mark.parametrize(
+    ("start", "every", "is_comparable"),
+    [("english", 10, True), ("english", 2, False), ("a.cmsm", 100, True), ("a.cmsm", 10, False)],
+)
+def test_rows_that_the_start_saw_do_not_count_and_too_many_set_the_run_apart(
+    dataset, fold, monkeypatch, start, every, is_comparable
 ):
-    seen = np.arange(0, len(dataset), every)
+    seen = np.union1d(np.r_[fold.validation, fold.test][::every], fold.train[:50])
     ready, plain = (run_fold(quick(), dataset, each) for each in (replace(fold, train=seen, validation=seen[:0]), fold))
     monkeypatch.setattr("cmsm.resources._ready_model", lambda: ready.model)
-    result = run_fold(quick(continue_from="english"), dataset, fold)
+    ready.model.save("a.cmsm")
+    result = run_fold(quick(continue_from=start), dataset, fold)
     np.testing.assert_array_equal(result.test_rows, np.setdiff1d(fold.test, seen))
     fresh = dataset.take(np.setdiff1d(fold.validation, seen))
     assert result.metrics["validation_rows"] == len(fresh) < len(fold.validation)

@@ -118,6 +118,13 @@ def test_classes_are_ranked_and_tested_by_macro_f1_which_the_majority_cannot_win
     assert {"Macro-F1", "Macro-F1 less reference"} <= set(section.blocks[0].frame)
 
 
+def test_the_plot_against_m_is_of_the_measure_that_ranks():
+    tables = {"folds": folds([0.3] * 4).assign(test_f1=0.6, validation_f1=0.6), "predictions": predictions(0.1)}
+    blocks = compare(evidence(**{f"m={m}": ({"m": m, "family": "one"}, tables) for m in (2, 4, 8)})).blocks
+    ((axes, _),) = (block.figure.axes for block in blocks if block.name.endswith("-dimensions"))
+    assert "macro-F1" in axes.get_ylabel() and list(axes.lines[0].get_ydata()) == [0.6] * 3
+
+
 def test_failed_folds_are_shown_and_their_run_is_no_reference():
     group = evidence(
         broken=({}, {"folds": folds([0.1, np.nan, 0.3, np.nan], validation=0.1)}),

@@ -73,17 +73,18 @@ def test_a_run_whose_starting_model_saw_some_rows_is_not_ranked_against_the_othe
     rows = pd.read_csv("stars.csv")
     CMSMRegressor(m=2, continue_from="none").fit(rows["text"][::3], rows["score"][::3]).model_.save("saw.cmsm")
     CMSMRegressor(m=2, continue_from="none").fit(rows["text"] + " too", rows["score"]).model_.save("other.cmsm")
-    grids = "[{method: constant}, {continue_from: [saw.cmsm, other.cmsm]}]"
+    CMSMRegressor(m=2, continue_from="none").fit(rows["text"], rows["score"]).model_.save("all.cmsm")
+    grids = "[{method: constant}, {continue_from: [saw.cmsm, other.cmsm, all.cmsm]}]"
     Path("mine.yaml").write_text(f"{{data: stars.csv, split: rows, folds: 3, grids: {grids}}}")
     cells = cmsm_json("sweep mine.yaml --jobs 1")["cells"]
-    assert [cell["best"] for cell in cells] == [False, True, True]
+    assert [cell["best"] for cell in cells] == [False, True, True, False]
     store.client.log_metric(cells[1]["run_id"], "validation_mae", 0)
     (finding,) = cmsm_json("report")["findings"]
     assert "other.cmsm (which uses continue_from) is the best of 2 by" in finding
     assert "not ranked against adaptive continue_from=saw.cmsm" in finding
     compared = table("*3-folds-??????.csv")
-    assert compared["run_id"].tolist() == [cells[place]["run_id"] for place in (2, 0, 1)]
-    assert compared["pairs"].tolist()[1:] == [3, 3]
+    assert compared["run_id"].tolist() == [cells[place]["run_id"] for place in (2, 0, 1, 3)]
+    assert compared["pairs"].tolist()[1:] == [3, 3, 0]
 
 
 def test_failed_and_stopped_work_is_shown_with_the_command_that_resumes_it(store):
