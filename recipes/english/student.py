@@ -31,8 +31,9 @@ WEIGHTS = {
     "teacher": 1.0,
     "teacher's words": 0.6,
     "written": 1.1,
-    "written/student": 0.8,  # rows that the teacher did not learn from
-    "composed": 0.6,
+    "written/student": 0.9,  # rows that the teacher did not learn from
+    "written/phrasing": 1.6,  # nor these
+    "composed": 0.72,
     "lexicons": 0.8,
     "listed": 3.0,
     "in context": 1.0,
@@ -45,7 +46,7 @@ WEIGHTS = {
     "counterfactual-imdb": 1.5,
     "sst": 0.035,
 }
-SETTINGS = Settings(continue_from="none", stems=False, max_iter=4, early_stopping=False)
+SETTINGS = Settings(continue_from="none", stems=False, max_iter=7, averaging=0.8, early_stopping=False)
 CLASSES = ("negative", "neutral", "positive")
 _CALIBRATION_ROWS = {"tweeteval": 800, "goemotions": 800, "tweet-extraction": 800, "written": 600}
 _BOLDNESS = 0.5  # added to the intensity, since a teacher hedges its labels toward neutral
@@ -67,6 +68,7 @@ def all_rows(teacher: Path) -> pd.DataFrame:
         "teacher": sentences,
         "teacher's words": words,
         "composed": compose(sentences, words),
+        "written/phrasing": pd.concat([labelled("written/phrasing")] * 3),  # three steps teach more than one heavy one
         "lexicons": pd.concat([*lexicons, pd.DataFrame({"text": vader.texts, "score": vader.scores / 3.6})[plain]]),
         "listed": listed,
         "in context": in_context(listed, sentences, repeats=8),

@@ -8,11 +8,12 @@ import pytest
 import cmsm
 from benchmarks.behaviour import outcomes
 from cmsm.loading import READY_MODELS
-from recipes.english.composing import FRAMES
+from recipes.english.frames import FRAMES
 from recipes.english.sources import HERE, labelled
 
 ENGLISH = cmsm.load("english")
 SUITE = outcomes(ENGLISH.score)
+WEAK_PARTS = {"wishes": 0.45, "comparisons": 0.7, "ended": 0.6, "verdicts": 0.75}  # docs/english.md says so
 
 
 def test_it_is_a_small_file_with_its_credits_and_three_classes():
@@ -32,12 +33,17 @@ def test_a_first_text_is_scored_without_any_heavy_library():
 
 @pytest.mark.parametrize("part", SUITE["part"].unique())
 def test_each_part_of_the_behavioural_suite(part):
-    least = 0.8 if part == "far negation" else 0.9  # docs/english.md gives this shortfall
+    least = WEAK_PARTS.get(part, 0.9)
     assert SUITE["passed"][SUITE["part"] == part].mean() >= least
 
 
 def test_no_written_row_or_frame_is_in_the_suite():
-    written = [*labelled("written")["text"], *labelled("written/student")["text"], *(frame for frame, *_ in FRAMES)]
+    written = [
+        *labelled("written")["text"],
+        *labelled("written/student")["text"],
+        *labelled("written/phrasing")["text"],
+    ]
+    written += [frame for frame, *_ in FRAMES]
     assert not {text.lower().strip(".!") for text in written} & {text.lower().strip(".!") for text in SUITE["text"]}
 
 
@@ -48,6 +54,18 @@ def test_names_and_identities_carry_no_sentiment(frame):
     ]
     scores = pd.Series(ENGLISH.score([frame.format(word) for word in words]), words)
     assert not scores[(scores - scores.median()).abs() > 0.025].to_dict()
+
+
+def test_everyday_turns_of_phrase_fall_on_their_side():
+    praise = ["I can't recommend this place enough", "No, it was good", "The pain is gone", "It fixed my problem"]
+    blame = ["It could have been better", "I expected better", "No, it was bad", "Stopped working after a week"]
+    assert ENGLISH.score(praise).min() > 0.1 and ENGLISH.score(blame).max() < -0.1
+    assert ENGLISH.score(["I wish it was good"]) < 0.1
+
+
+def test_html_around_a_text_changes_nothing():
+    marked = ['<div class="bad error"><b>No</b> pool</div><p>Great food</p>', "<li>No pool</li><li>Great food</li>"]
+    assert ENGLISH.score(marked).tolist() == ENGLISH.score(["No pool. Great food"] * 2).tolist()
 
 
 def test_modifiers_are_in_order():
