@@ -15,6 +15,7 @@ from cmsm.jit import set_thread_count
 from cmsm.resources import load_resources
 from cmsm.training import memory
 from cmsm.training.adaptive import learner, recipes
+from cmsm.training.adaptive.steps import train_pass
 from cmsm.training.fit import fit, refit
 
 STARTER = load_dataset(DataSettings())
@@ -227,6 +228,13 @@ def test_validation_rows_train_through_no_other_source():
 def test_updates_after_each_phrase_learn_too():
     fitted = train(method="gradual-identity", m=3, optimiser="online", learning_rate=0.03)
     assert held_out_r(fitted.model) > 0.75
+
+
+def test_small_and_large_data_share_one_compiled_pass():
+    large = TRAINING.take(np.resize(np.arange(len(TRAINING)), 40_000))
+    for rows in (TRAINING, large):
+        fit(Settings(max_iter=1), rows, None)
+    assert len(train_pass.compiled().signatures) == 1
 
 
 def test_a_job_too_big_is_refused_with_an_m_that_fits(monkeypatch):

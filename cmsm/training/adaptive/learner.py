@@ -153,7 +153,7 @@ class Adaptive:
     def begin(self, rows: Integers, short: bool) -> None:
         self._rows, self._passes = [np.setdiff1d(rows, held, assume_unique=True) for held in self._held], 0
         self._tokens = int(self._set.lengths[rows].sum())
-        self._watched = rows[:: 1 + self._tokens // _WATCHED_TOKENS]
+        self._watched = rows[:: 1 + self._tokens // _WATCHED_TOKENS].copy()  # a strided view compiles anew
         self._judged = np.concatenate([*self._held, self._validation])
 
     def step(self) -> None:
