@@ -1,4 +1,4 @@
-# Every target sets up .venv first, from the pinned versions. Only Python 3.11 or later and make are needed.
+# Every target sets up .venv first, from the pinned versions. Only Python 3.15 or later and make are needed.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -43,12 +43,15 @@ bench: $(VENV)/extra-bench  # only some: make bench BENCHMARKS="readers scoring"
 install: $(VENV)/installed
 install-dev: $(VENV)/extra-dev
 
+# Fails with the advice $(2) if the Python $(1) is too old.
+CHECK_PYTHON = @$(1) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "cmsm needs Python 3.15 or later. $(2)")'
+
 $(VENV)/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
-	"cmsm needs Python 3.11 or later. Name one with: make PYTHON=python3.11")'
+	$(call CHECK_PYTHON,$(PYTHON),Name one with: make PYTHON=python3.15)
 	$(PYTHON) -m venv $(VENV) || { rm -f $@; exit 1; }
 
 $(VENV)/installed: pyproject.toml requirements.txt | $(VENV)/pyvenv.cfg
+	$(call CHECK_PYTHON,$(BIN)/python,$(VENV) has an older one: delete that folder and run make again.)
 	@echo "Installing into $(VENV); the first time takes a few minutes."
 	$(PIP) --requirement requirements.txt --editable .
 	@touch $@
@@ -58,7 +61,7 @@ $(VENV)/extra-%: requirements-extras.txt $(VENV)/installed
 	@touch $@
 
 # For maintainers, with uv. Pins that still fit pyproject.toml stay; ARGS=--upgrade renews all.
-COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate $(ARGS)
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.15 --no-header --no-annotate $(ARGS)
 pins:
 	$(COMPILE) --output-file requirements.txt
 	$(COMPILE) --all-extras --constraint requirements.txt --output-file requirements-extras.txt

@@ -4,7 +4,7 @@ name: cmsm
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.15
   - pip
   - pip:
       - --constraint requirements.txt
@@ -15,7 +15,7 @@ dependencies:
       - matplotlib==3.11.2
       - mlflow==3.19.0
       - numba==0.68.1
-      - numpy==2.4.6
+      - numpy==2.5.5
       - openpyxl==3.1.5
       - optuna==5.1.0
       - orjson==3.13.0
@@ -25,13 +25,13 @@ dependencies:
       - pyarrow==26.0.1
       - pyyaml==6.0.5
       - requests==2.34.2
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
-      - sqlalchemy==2.1.10
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
+      - sqlalchemy==2.1.11
       - starlette==1.11.2
       - tabulate==0.10.0
       - textblob==0.20.1
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
-      - uvicorn==0.58.0
+      - uvicorn==0.59.0
       - vadersentiment==3.3.2

@@ -59,8 +59,8 @@ def counting(folder: Path) -> Iterator[list[str]]:
         found = ratings.count_bigrams(path).to_frame().query("Count > 0").set_index([*WORD_COLUMNS, "Category"])
         if found["Count"].to_dict() != plain_count(path):
             sys.exit("The two counts differ.")
-        contenders = {"cmsm": partial(ratings.count_bigrams, path), "plain": partial(plain_count, path)}
-        seconds = race(contenders, rounds=1, warm_up=False)
+        ours, plain = partial(ratings.count_bigrams, path), partial(plain_count, path)
+        seconds = race({"cmsm": ours, "plain": plain}, rounds=1, warm_up=False)
         yield [
             f"Count {count:,} reviews",
             "plain loop, same tagger and output",
@@ -88,6 +88,7 @@ def pandas_query(frame: pd.DataFrame, query: dict[str, str]) -> pd.Series:
 
 def large_table(folder: Path) -> Iterator[list[str]]:
     table = ratings.read_table(frame := ten_million_rows())
+    assert isinstance(table, ratings.BigramTable)
     for query in QUERIES:
         seconds = race({"cmsm": partial(table.collapse, **query), "pandas": partial(pandas_query, frame, query)})
         yield [f"Query {len(frame):,} rows by {', '.join(query)}", "pandas, categorical", *_beside(*seconds.values())]

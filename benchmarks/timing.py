@@ -4,7 +4,7 @@ import statistics
 import timeit
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from cmsm.jit import Result, set_thread_count
+from cmsm.jit import set_thread_count
 
 
 def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_up: bool = True) -> dict[str, float]:
@@ -19,7 +19,7 @@ def race(contenders: Mapping[str, Callable[[], object]], rounds: int = 5, warm_u
     return {name: statistics.median(times[warm_up:]) for name, times in seconds.items()}
 
 
-def on_threads(count: int, work: Callable[[], Result]) -> Result:
+def on_threads[Result](count: int, work: Callable[[], Result]) -> Result:
     set_thread_count(count)
     try:
         return work()

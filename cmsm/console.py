@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+lazy from tqdm import tqdm
+
 
 def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
@@ -10,6 +12,4 @@ def say(message: str) -> None:
 
 def progress_bar(description: str, total: int | None = None, unit: str = "it") -> Any:
     """A tqdm bar that appears only on a terminal, and only once the work has lasted a second."""
-    from tqdm import tqdm
-
     return tqdm(desc=description, total=total, unit=unit, delay=1, leave=False, disable=None, file=sys.stderr)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from importlib import import_module
 from types import ModuleType
+lazy from difflib import get_close_matches
 
 
 class CmsmError(ValueError):
@@ -11,8 +12,6 @@ class CmsmError(ValueError):
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
     """A sentence that names the nearest known name, or all of them."""
-    from difflib import get_close_matches
-
     names = sorted(known)
     nearest = get_close_matches(typed.lower(), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."

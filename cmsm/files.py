@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+lazy import pooch
+
 from cmsm.errors import CmsmError
 
 
@@ -37,6 +39,4 @@ def cache_folder() -> Path:
     """Home of downloads and embeddings: `CMSM_CACHE`, else the user's cache folder."""
     if chosen := os.environ.get("CMSM_CACHE"):
         return Path(chosen)
-    import pooch
-
     return Path(pooch.os_cache("cmsm"))

@@ -15,11 +15,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+lazy from cmsm import compiler
 
 PLAIN_SECONDS = 0.1  # how long a kernel may run uncompiled, over all calls
 
@@ -33,7 +31,7 @@ _compiling = threading.Lock()
 _thread_limit: int | None = None
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call this function. It is inlined, cannot allocate arrays, and has no default arguments."""
     _helpers.append(function)
     return function
@@ -72,8 +70,6 @@ kernel = Kernel
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
-    from cmsm import compiler
-
     while _extensions:
         import_module(_extensions.pop())
     while _helpers:
@@ -110,8 +106,7 @@ def _imports(file: Path) -> set[str]:
 
 def thread_count() -> int:
     """Threads that kernels use: as set, else `NUMBA_NUM_THREADS`, else one for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return _thread_limit or int(os.environ.get("NUMBA_NUM_THREADS", cores))
+    return _thread_limit or int(os.environ.get("NUMBA_NUM_THREADS", os.process_cpu_count() or 1))
 
 
 def set_thread_count(count: int | None) -> None:
@@ -125,7 +120,7 @@ def _pool(process: int, threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="cmsm")
 
 
-def map_on_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_on_threads[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Results in order. The calling thread works too, so calls can nest."""
     threads = min(len(items), thread_count()) if len(items) > 1 else 1
     if threads == 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 from cmsm.model.file import read_model
 from cmsm.model.model import Model
 from cmsm.tracking.served import MODEL_FILE
+lazy from cmsm.tracking.model_uris import fetch_model
 
 READY_MODELS = {"english": Path(__file__).parent / "model" / "english.cmsm"}
 
@@ -23,8 +24,6 @@ def load(source: str | os.PathLike[str]) -> Model:
     if isinstance(source, str) and source in READY_MODELS:
         return read_model(READY_MODELS[source])
     if is_uri(source):
-        from cmsm.tracking.model_uris import fetch_model
-
         return fetch_model(os.fspath(source))
     in_folder = Path(source) / MODEL_FILE
     return read_model(in_folder if os.path.isfile(in_folder) else source)

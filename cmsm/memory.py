@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
+lazy import psutil
+
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 _RESERVED_ADDRESSES = 250_000_000  # threads and allocators reserve them in large steps, and `ulimit -v` counts those
 
 
 def free_bytes() -> int:
     """The least that the machine, a container and `ulimit -v` leave."""
-    import psutil  # here, so that scoring starts without it
-
     process = psutil.Process()
     used = process.memory_info()
     limits = [psutil.virtual_memory().available]

@@ -10,6 +10,7 @@ from cmsm.loading import load
 from cmsm.model.model import Model
 from cmsm.training.fit import READY
 from cmsm.training.resources import Resources, Transformer
+lazy from cmsm.text.embeddings import classifier_outputs, embed, is_classifier
 
 
 def names_a_file(continue_from: str | None) -> bool:
@@ -28,8 +29,6 @@ def load_resources(settings: Settings, dataset: Dataset, also: Sequence[Dataset]
 
 
 def load_transformer(name: str) -> Transformer:
-    from cmsm.text.embeddings import classifier_outputs, embed, is_classifier
-
     return Transformer(partial(classifier_outputs if is_classifier(name) else embed, name), is_classifier(name))
 
 

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
-from multiprocessing.context import SpawnContext, SpawnProcess
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -21,9 +20,6 @@ from cmsm.jit import set_thread_count, thread_count
 from cmsm.passwords import hide_passwords
 from cmsm.startup import collect_garbage_rarely
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
-
 CONNECT_SECONDS = 10
 WORKER_WAIT_SECONDS = 60
 _PARCELS_KEPT = 4
@@ -31,7 +27,7 @@ _LOST = "Lost the Dask scheduler. Finished work is kept: start it again, and run
 _opened: dict[str, Any] = {}
 
 
-class Parcel(Generic[Result]):
+class Parcel[Result]:
     """An input that many tasks share. It is pickled once, and unpickled once in each worker.
 
     It travels with every task, so workers need no shared disk, and one that joins late or restarts misses nothing.
@@ -67,7 +63,7 @@ class _ThisProcess(Workers):
         self._limits = threadpool_limits(threads)
         set_thread_count(threads)
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         future: Future[Result] = Future()
         try:
             future.set_result(fn(*args, **kwargs))
@@ -80,17 +76,6 @@ class _ThisProcess(Workers):
         set_thread_count(self._threads_before)
 
 
-class _Spawner(SpawnContext):
-    """Remembers the processes that a pool starts: before Python 3.14 the pool has no public way to kill them."""
-
-    def __init__(self) -> None:
-        self.processes: list[SpawnProcess] = []
-
-    def Process(self, *args: Any, **kwargs: Any) -> SpawnProcess:  # type: ignore[override]
-        self.processes.append(SpawnProcess(*args, **kwargs))
-        return self.processes[-1]
-
-
 class _Processes(Workers):
     """A process pool that is replaced when one of its processes dies."""
 
@@ -99,10 +84,9 @@ class _Processes(Workers):
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ProcessPoolExecutor:
-        self._spawner = _Spawner()
-        return ProcessPoolExecutor(self.size, self._spawner, initializer=_start_process)
+        return ProcessPoolExecutor(self.size, multiprocessing.get_context("spawn"), initializer=_start_process)
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         try:
             return self._pool.submit(fn, *args, **kwargs)
         except BrokenExecutor:
@@ -111,9 +95,7 @@ class _Processes(Workers):
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         if cancel_futures:  # a running fold can take hours
-            for process in self._spawner.processes:
-                if process.pid:
-                    process.kill()
+            self._pool.kill_workers()
         self._pool.shutdown(wait, cancel_futures=cancel_futures)
 
 
@@ -123,7 +105,7 @@ class _Cluster(Workers):
         shown = hide_passwords(address)
         try:
             self._client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise CmsmError(f"Cannot reach a Dask scheduler at {shown}. Is `dask scheduler` running?") from None
         try:
             self._client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
@@ -148,7 +130,7 @@ class _Cluster(Workers):
         with self._connected():
             return max(1, sum(self._client.nthreads().values()))
 
-    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+    def submit[Result](self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         with self._connected(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")  # parcels are meant to travel with their tasks
             return self._executor.submit(_on_one_thread, pickle.dumps((fn, args, kwargs)))
@@ -168,7 +150,7 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None, tasks: i
     return _Processes(size) if size > 1 else _ThisProcess(cores)
 
 
-def begin(workers: Workers, work: Callable[[], Result]) -> Callable[[], Result]:
+def begin[Result](workers: Workers, work: Callable[[], Result]) -> Callable[[], Result]:
     """Start work that needs this machine's files in a worker process, if there is one. Call the result to get it."""
     return workers.submit(work).result if isinstance(workers, _Processes) else work
 
@@ -180,7 +162,7 @@ def warm_up(workers: Workers, work: Callable[..., object], *arguments: Any) -> N
             workers.submit(work, *arguments)
 
 
-def completed(
+def completed[Task, Result](
     workers: Workers, work: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Iterator[tuple[Task, Result | BaseException]]:
     """Each task with its result or its error, as they finish. Few tasks are submitted ahead, to bound memory."""

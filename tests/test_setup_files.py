@@ -51,7 +51,6 @@ def test_the_pins_satisfy_pyproject(file, declared):
 
 def test_the_extras_change_no_other_pin():
     assert pinned("requirements.txt").items() <= pinned("requirements-extras.txt").items()
-    assert f"torch=={pinned('requirements-extras.txt')['torch']}" in (ROOT / ".ci" / "run").read_text()
 
 
 def test_conda_installs_the_pinned_dependencies_and_not_the_project():
@@ -59,6 +58,7 @@ def test_conda_installs_the_pinned_dependencies_and_not_the_project():
     constraint, *requirements = packages["pip"]
     assert (CONDA["channels"], pip) == (["conda-forge"], "pip")
     assert python.removeprefix("python=") in SpecifierSet(PROJECT["requires-python"])
+    assert python == f"python={(ROOT / '.python-version').read_text().strip()}"
     assert constraint == "--constraint requirements.txt"
     names = [canonicalize_name(Requirement(line).name) for line in PROJECT["dependencies"]]
     assert versions(requirements) == {name: pinned("requirements.txt")[name] for name in names}

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 import time
+from concurrent.futures import BrokenExecutor
 
 import psutil
 import pytest
@@ -35,11 +36,12 @@ def test_a_dying_process_costs_only_its_own_task():
     assert outcomes == {str(number): number for number in range(10)}
 
 
-def test_an_error_ends_running_tasks():
+def test_an_error_ends_running_tasks(wait_until):
     with pytest.raises(KeyboardInterrupt), open_workers(2) as workers:
         future = workers.submit(time.sleep, 3600)
+        wait_until(future.running)
         raise KeyboardInterrupt
-    assert future.done()
+    assert isinstance(future.exception(timeout=60), BrokenExecutor)
 
 
 def test_workers_end_with_a_killed_parent(wait_until):

@@ -1,6 +1,9 @@
 """The `cmsm` command. Each subcommand lives in the module of its name, which is imported only when needed."""
 
 import os
+import re
+import signal
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +12,8 @@ import click
 from cmsm import __version__
 from cmsm.errors import CmsmError, suggestion
 from cmsm.startup import collect_garbage_rarely
+lazy from cmsm.config import Rule
+lazy from cmsm.passwords import hide_passwords
 
 _COMMANDS = "train cv sweep tune promote score explain evaluate serve ui report gc ratings"
 # Libraries whose errors are about a server or a database, which users can mend.
@@ -46,8 +51,6 @@ class Commands(click.Group):
             message = _explanation(error)
             if message is None:
                 raise
-            from cmsm.passwords import hide_passwords
-
             raise click.ClickException(hide_passwords(message)) from None
 
 
@@ -60,8 +63,6 @@ def _explanation(error: Exception) -> str | None:
     if isinstance(error, OSError):
         return f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror or error)
     if type(error).__module__.partition(".")[0] in _SERVICE_LIBRARIES:
-        import re
-
         message = re.split(r"\n(?:\[SQL:|\(Background)", str(error))[0].strip()
         return re.sub(r"\((?:sqlite3|psycopg)[\w.]+\)", "The database of runs reports:", message)
     return None
@@ -69,8 +70,6 @@ def _explanation(error: Exception) -> str | None:
 
 def _without_switch_values(command: click.Command, args: list[str]) -> list[str]:
     """MLflow passes `-P rescale=false` as `--rescale false`, which here is spelt `--no-rescale`."""
-    from cmsm.config import Rule
-
     if isinstance(command, click.Group) and args and args[0] in command.commands:
         return [args[0], *_without_switch_values(command.commands[args[0]], args[1:])]
     switches = {p.opts[0]: p for p in command.params if isinstance(p, click.Option) and p.is_bool_flag}
@@ -86,9 +85,6 @@ def _without_switch_values(command: click.Command, args: list[str]) -> list[str]
 
 def _interrupt_on_termination(ctx: click.Context) -> None:
     """Treat `kill` as Ctrl-C, so that runs end as KILLED and no scratch file stays."""
-    import signal
-    import threading
-
     if threading.current_thread() is threading.main_thread():
         before = signal.signal(signal.SIGTERM, signal.default_int_handler)
         ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))

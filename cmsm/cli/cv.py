@@ -7,6 +7,13 @@ import click
 from cmsm.cli import options
 from cmsm.config import DataSettings, RunSettings, Settings, build, pick
 from cmsm.errors import CmsmError
+lazy from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
+lazy from cmsm.experiments.inputs import begin_loading
+lazy from cmsm.experiments.jobs import load_kernels
+lazy from cmsm.experiments.plans import Plan
+lazy from cmsm.experiments.running import cross_validate
+lazy from cmsm.tracking.store import open_store
+lazy from cmsm.workers import open_workers, warm_up
 
 
 @click.command()
@@ -19,19 +26,10 @@ def cv(config: str | None, as_json: bool, **chosen: Any) -> None:
     data, settings = options.data_settings(chosen), options.model_settings(chosen)
     where = build(RunSettings, pick(RunSettings, chosen))
 
-    from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
-    from cmsm.experiments.inputs import begin_loading
-    from cmsm.experiments.jobs import load_kernels
-    from cmsm.experiments.plans import Plan
-    from cmsm.workers import open_workers, warm_up
-
     with open_workers(where.jobs, where.scheduler, where.repeats * data.folds) as workers:
         # Importing MLflow takes seconds on one core, so the others get ready meanwhile.
         loaded = begin_loading(workers, data)
         warm_up(workers, load_kernels, settings)
-        from cmsm.experiments.running import cross_validate
-        from cmsm.tracking.store import open_store
-
         inputs, store = loaded(), open_store()
         done = cross_validate(store, Plan(data, settings, where.repeats, where.keep_models), where, workers, inputs)
     row = {"test_mae": float("nan"), "test_pearson": float("nan"), **done.row}

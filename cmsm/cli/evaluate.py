@@ -3,10 +3,14 @@
 from typing import Any
 
 import click
+lazy from tabulate import tabulate
 
 from cmsm.cli.options import data_settings, json_option, print_json, settings_options
 from cmsm.cli.summary import print_measures
 from cmsm.config import DataSettings
+lazy from cmsm.experiments.aligning import load_labelled
+lazy from cmsm.experiments.evaluate import evaluate_model
+lazy from cmsm.loading import READY_MODELS, load
 
 
 @click.command()
@@ -23,10 +27,6 @@ def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> Non
 
     MODEL is english, a file, runs:/ID or models:/NAME@ALIAS.
     """
-    from cmsm.experiments.aligning import load_labelled
-    from cmsm.experiments.evaluate import evaluate_model
-    from cmsm.loading import READY_MODELS, load
-
     model = load(source)
     dataset = load_labelled(data_settings(chosen), model.names)
     result = evaluate_model(model, dataset, part, ready=source in READY_MODELS)
@@ -46,7 +46,5 @@ def evaluate(source: str, part: str | None, as_json: bool, **chosen: Any) -> Non
         return print_json({**metrics, **counts, **about, **classes})
     print_measures(metrics)
     if result.classes:
-        from tabulate import tabulate
-
         rows = [[title, *cells] for title, cells in zip(result.classes, result.confusion, strict=True)]
         click.echo("\n" + tabulate(rows, ["Label, predicted as:", *result.classes], disable_numparse=[0]))

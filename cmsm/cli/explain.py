@@ -1,15 +1,15 @@
 """`cmsm explain`: what each word does to a score."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
 
 import click
 
 from cmsm.cli.options import figure_option, json_option, print_json
-
-if TYPE_CHECKING:
-    from cmsm.model.explaining import Sentence, Step
-    from cmsm.model.model import Model
+lazy from cmsm.display.explanations import modifier_figure, text_figure
+lazy from cmsm.display.figures import save_figure
+lazy from cmsm.loading import load
+lazy from cmsm.model.explaining import Sentence, Step
+lazy from cmsm.model.model import Model
 
 _LONG_TEXT, _STRONGEST_WORDS, _SENTENCE_WIDTH = 30, 10, 90
 _DRAWN = ("word", "prefix_score", "effect")
@@ -27,17 +27,12 @@ def explain(source: str, text: tuple[str, ...], modifier: bool, plot: str | None
 
     A long text's sentences and strongest words come first. MODEL is english, a file, runs:/ID or models:/NAME@ALIAS.
     """
-    from cmsm.loading import load
-
     (_show_modifier if modifier else _show_text)(load(source), " ".join(text), plot, as_json)
 
 
-def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> None:
+def _show_text(model: Model, text: str, plot: str | None, as_json: bool) -> None:
     steps, sentences, score = model.explain(text), model.explain_sentences(text), float(model.score([text])[0])
     if plot:
-        from cmsm.display.explanations import text_figure
-        from cmsm.display.figures import save_figure
-
         words, prefixes, effects = ([getattr(step, name) for step in steps] for name in _DRAWN)
         save_figure(text_figure(words, prefixes, effects, model.scale.neutral), plot)
     if as_json:
@@ -51,7 +46,7 @@ def _show_text(model: "Model", text: str, plot: str | None, as_json: bool) -> No
     click.echo(f"Score {score:.3f}. {_MEANING}")
 
 
-def _show_summary(score: float, sentences: list["Sentence"], steps: list["Step"]) -> None:
+def _show_summary(score: float, sentences: list[Sentence], steps: list[Step]) -> None:
     click.echo(f"Score {score:.3f}.\n\n{'alone':>8}{'effect':>9}{'weight':>9}  sentence")
     for sentence in sentences:
         shown = sentence.text if len(sentence.text) <= _SENTENCE_WIDTH else sentence.text[: _SENTENCE_WIDTH - 3] + "..."
@@ -61,16 +56,13 @@ def _show_summary(score: float, sentences: list["Sentence"], steps: list["Step"]
     click.echo("\nStrongest words: " + ", ".join(f"{step.word} ({step.weight:+.2f})" for step in strongest) + "\n")
 
 
-def _effects(part: "Sentence | Step") -> str:
+def _effects(part: Sentence | Step) -> str:
     return f"{part.effect:+9.3f}{part.weight:+9.3f}"
 
 
-def _show_modifier(model: "Model", text: str, plot: str | None, as_json: bool) -> None:
+def _show_modifier(model: Model, text: str, plot: str | None, as_json: bool) -> None:
     found = model.explain_modifier(text)
     if plot:
-        from cmsm.display.explanations import modifier_figure
-        from cmsm.display.figures import save_figure
-
         save_figure(modifier_figure(text, found.alone, found.modified, found.curve), plot)
     if as_json:
         curve = [{"alone": alone, "modified": modified} for alone, modified in found.curve]

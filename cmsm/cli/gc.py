@@ -2,6 +2,9 @@
 
 import click
 
+lazy from cmsm.tracking.purge import find_garbage, purge
+lazy from cmsm.tracking.store import open_store
+
 
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only list what would be erased.")
@@ -11,9 +14,6 @@ def gc(dry_run: bool, database: str | None) -> None:
 
     Their folds, trials and logged models go with them. Whatever a registered version uses is kept.
     """
-    from cmsm.tracking.purge import find_garbage, purge
-    from cmsm.tracking.store import open_store
-
     store = open_store(create=False)
     garbage = find_garbage(store)
     if dry_run:

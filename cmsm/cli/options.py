@@ -1,17 +1,18 @@
 """Flags that commands share. Those of settings derive from the groups in cmsm.config."""
 
+import json
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from cmsm.config import DataSettings, Group, Rule, Settings, build, check_names, pick, read_yaml
 from cmsm.errors import CmsmError
 
-Command = TypeVar("Command", bound=Callable[..., Any])
-
 _METAVARS = {int: "N", float: "X", str: "TEXT", tuple: "TEXT"}
 _FIGURE_ENDINGS = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".eps")
+
+type Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 config_option = click.option(
@@ -19,7 +20,7 @@ config_option = click.option(
 )
 
 
-def figure_option(*names: str, help: str, **more: Any) -> Callable[[Command], Command]:
+def figure_option(*names: str, help: str, **more: Any) -> Decorator:
     """A file to draw in. Its ending is checked before any work."""
 
     def checked(_context: click.Context, _parameter: click.Parameter, path: str | None) -> str | None:
@@ -32,10 +33,10 @@ def figure_option(*names: str, help: str, **more: Any) -> Callable[[Command], Co
 
 def settings_options(
     *groups: type[Group], omit: Collection[str] = (), only: Collection[str] | None = None
-) -> Callable[[Command], Command]:
+) -> Decorator:
     """A flag for each setting of the groups. Its value arrives as typed, or None; the group checks it."""
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
         for group in reversed(groups):
             for name, rule in reversed(group.rules().items()):
                 if name not in omit and (only is None or name in only):
@@ -45,7 +46,7 @@ def settings_options(
     return decorate
 
 
-def _option(name: str, rule: Rule, default: Any) -> Callable[[Command], Command]:
+def _option(name: str, rule: Rule, default: Any) -> Decorator:
     flag = name.replace("_", "-")
     shown = "" if default in (None, ()) else f"  [default: {str(default).lower()}]"
     if rule.kind is bool:
@@ -89,7 +90,5 @@ def model_settings(chosen: Mapping[str, Any]) -> Settings:
 
 def print_json(result: Mapping[str, Any]) -> None:
     """One line of strict JSON, in which a number that is not finite becomes null."""
-    import json
-
     lenient = json.dumps(result, default=lambda value: value.tolist() if hasattr(value, "tolist") else str(value))
     click.echo(json.dumps(json.loads(lenient, parse_constant=lambda _: None)))

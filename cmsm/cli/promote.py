@@ -1,5 +1,6 @@
 """`cmsm promote`"""
 
+from shlex import quote
 from typing import Any
 
 import click
@@ -7,6 +8,10 @@ import click
 from cmsm.cli.options import data_settings, json_option, print_json, settings_options
 from cmsm.config import DataSettings
 from cmsm.errors import CmsmError
+lazy from cmsm.serving import candidates
+lazy from cmsm.serving.promote import Promotion
+lazy from cmsm.serving.registry import ALIAS, check_registry
+lazy from cmsm.tracking.store import open_store
 
 
 @click.command()
@@ -33,13 +38,6 @@ def promote(name: str, as_json: bool, **chosen: Any) -> None:
     if len(given) > 1 and (given[0] in ("run", "version") or given[:2] == ["study", "sweep"]):
         raise CmsmError(f"--{given[0]} and --{given[1]} do not go together. Give one of them.")
     data = data_settings(chosen) if "data" in given else None
-
-    from shlex import quote
-
-    from cmsm.serving import candidates
-    from cmsm.serving.promote import Promotion
-    from cmsm.serving.registry import ALIAS, check_registry
-    from cmsm.tracking.store import open_store
 
     check_registry(name)
     store = open_store(create=False)

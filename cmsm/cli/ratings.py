@@ -9,6 +9,14 @@ from cmsm.cli.options import config_option, figure_option, json_option, print_js
 from cmsm.config import RunSettings, build
 from cmsm.errors import CmsmError
 from cmsm.ratings.settings import SAMPLE, SAMPLE_NOTICE, AssessSettings, CountSettings, ModelSettings
+lazy from cmsm.cli.summary import print_whereabouts
+lazy from cmsm.display.figures import save_figure
+lazy from cmsm.ratings import answers, as_profile_table, count_bigrams, plot_assessment, read_table, write_table
+lazy from cmsm.ratings.plot_kinds import draw
+lazy from cmsm.ratings.reading import read_bigrams
+lazy from cmsm.ratings.tracked import run_assessment
+lazy from cmsm.ratings.writing import check_ending
+lazy from cmsm.tracking.store import open_store
 
 _KINDS = ("totals", "profiles", "composition", "adjustments", "assessment")
 _encoding_option = settings_options(CountSettings, only=("encoding",))
@@ -32,8 +40,6 @@ def ratings() -> None:
 @json_option
 def count(reviews: str, out: str, as_json: bool, **chosen: Any) -> None:
     """Build a table of tagged bigrams from a file of reviews with ratings."""
-    from cmsm.ratings import count_bigrams, write_table
-
     _check_table_out(reviews, out)
     table = count_bigrams(reviews, **chosen)
     write_table(table, out)
@@ -61,8 +67,6 @@ def show(
     A phrase is "very good", "very/r */a" or "amazing/a". A word alone is taken as a second word, unless it is
     tagged /r.
     """
-    from cmsm.ratings import answers
-
     _answer(as_json, *answers.show(_read(table, encoding), phrases, query, adverb, min_count))
 
 
@@ -75,8 +79,6 @@ def show(
 @json_option
 def predict(table: str, phrases: tuple[str, ...], model: Any, encoding: Any, as_json: bool, **chosen: Any) -> None:
     """Predict the profile of adverbs before an adjective, such as "not very good"."""
-    from cmsm.ratings import answers
-
     _answer(as_json, *answers.predict(_read(table, encoding), phrases, model, chosen))
 
 
@@ -99,9 +101,6 @@ def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json:
 
     With no phrase it draws the category sizes; with one bigram, that beside its two words; else the profiles.
     """
-    from cmsm.display.figures import save_figure
-    from cmsm.ratings.plot_kinds import draw
-
     save_figure(draw(_read(table, encoding), phrases, **chosen), out)
     _answer(as_json, {"figure": out}, remark=f"Wrote {out}.")
 
@@ -115,9 +114,6 @@ def plot(table: str, phrases: tuple[str, ...], out: str, encoding: Any, as_json:
 @json_option
 def export(table: str, out: str, bigrams: bool, min_count: Any, encoding: Any, as_json: bool) -> None:
     """Write the frequent adverb-adjective pairs' profiles and ECs, as in advadj-ecs-probs.csv."""
-    from cmsm.ratings import as_profile_table, write_table
-    from cmsm.ratings.reading import read_bigrams
-
     _check_table_out(table, out)
     if bigrams and min_count is not None:
         raise CmsmError("--min-count selects adverb-adjective pairs, and --bigrams writes the whole table.")
@@ -149,12 +145,6 @@ def assess(table: str | None, named: str | None, plot: str | None, config: Any, 
     settings = build(AssessSettings, with_config(chosen, config, AssessSettings))
     loaded = _read(source, encoding)  # a mistake in it leaves no run
 
-    from cmsm.cli.summary import print_whereabouts
-    from cmsm.display.figures import save_figure
-    from cmsm.ratings import plot_assessment
-    from cmsm.ratings.tracked import run_assessment
-    from cmsm.tracking.store import open_store
-
     store = open_store()
     result, answer = run_assessment(store, source, loaded, settings, jobs)
     _answer(as_json, *answer)
@@ -175,14 +165,10 @@ def _answer(as_json: bool, facts: dict[str, Any], text: str = "", remark: str = 
 
 
 def _read(table: str, encoding: str | None) -> Any:
-    from cmsm.ratings import read_table
-
     return read_table(table, encoding or "utf-8")
 
 
 def _check_table_out(source: str, out: str) -> None:
-    from cmsm.ratings.writing import check_ending
-
     check_ending(out)
     if os.path.exists(source) and os.path.exists(out) and os.path.samefile(source, out):
         raise CmsmError(f"--out {out} is the file being read. Choose another name.")

@@ -1,8 +1,12 @@
 """`cmsm report`"""
 
+from pathlib import Path
+
 import click
 
 from cmsm.cli.options import json_option, print_json
+lazy from cmsm.reports.report import make_report
+lazy from cmsm.tracking.store import open_store
 
 
 @click.command()
@@ -16,11 +20,6 @@ def report(out: str, sweep: str | None, pdf: bool, as_json: bool) -> None:
     Runs are compared only with those on the same folds of the same data. Tables are written as Markdown, LaTeX and
     CSV. The report is also logged to MLflow.
     """
-    from pathlib import Path
-
-    from cmsm.reports.report import make_report
-    from cmsm.tracking.store import open_store
-
     made = make_report(open_store(create=False), Path(out), sweep, pdf)
     for notice in made.notices:
         click.echo(f"Note: {notice}", err=True)

@@ -2,16 +2,21 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext
+from typing import Any
 
 import click
+lazy import pyarrow as pa
 
 from cmsm.cli.options import data_settings, json_option, print_json, settings_options
 from cmsm.config import DataSettings
 from cmsm.errors import CmsmError
-
-if TYPE_CHECKING:
-    from cmsm.model.model import Details, Model
+lazy from cmsm.data.chunks import Chunk, Source, strings, to_arrow
+lazy from cmsm.data.columns import find_text_column
+lazy from cmsm.data.extending import extend_table
+lazy from cmsm.data.tables import Table, open_table
+lazy from cmsm.loading import load
+lazy from cmsm.model.model import Details, Model
 
 
 @click.command()
@@ -52,8 +57,6 @@ def score(
         if out and kept and os.path.isfile(out) and os.path.isfile(kept) and os.path.samefile(out, kept):
             raise CmsmError(f"--out would overwrite {kept}. Choose another name.")
 
-    from cmsm.loading import load
-
     model = load(source)
     if len(texts) == 1 and os.path.isfile(texts[0]):
         click.echo(f"Scoring {texts[0]!r} as a text. To score the file of that name, put --input before it.", err=True)
@@ -68,17 +71,8 @@ def score(
 
 
 def _score_table(
-    model: "Model", texts: list[str], path: str | None, settings: DataSettings, format: str | None, *output: Any
+    model: Model, texts: list[str], path: str | None, settings: DataSettings, format: str | None, *output: Any
 ) -> int:
-    from contextlib import nullcontext
-
-    import pyarrow as pa
-
-    from cmsm.data.chunks import Chunk, Source, strings, to_arrow
-    from cmsm.data.columns import find_text_column
-    from cmsm.data.extending import extend_table
-    from cmsm.data.tables import Table, open_table
-
     def compute(cells: pa.Array) -> dict[str, pa.Array]:
         details = model.details(cells)
         results = _results(model, details)
@@ -106,7 +100,7 @@ def _score_table(
         return extend_table(table, column, compute, *output)
 
 
-def _results(model: "Model", details: "Details") -> dict[str, Any]:
+def _results(model: Model, details: Details) -> dict[str, Any]:
     """Probabilities come last, so that the other columns have the same places for any number of classes."""
     counts = {"known_words": details.known_words, "words": details.words}
     if model.classes is None or details.probabilities is None:
@@ -124,7 +118,7 @@ def _spelt(label: Any) -> str:
     return f"{label:g}" if isinstance(label, float) else str(label)
 
 
-def _show(model: "Model", texts: list[str], as_json: bool) -> None:
+def _show(model: Model, texts: list[str], as_json: bool) -> None:
     details = model.details(texts)
     if as_json:
         results = {"text": texts, **_results(model, details)}
@@ -143,4 +137,4 @@ def _show(model: "Model", texts: list[str], as_json: bool) -> None:
     # format_filename replaces bytes that are not text.
     shown = ["text", *(" ".join(click.format_filename(text).split()) for text in texts)]
     for row, text in zip([tuple(columns), *zip(*columns.values(), strict=True)], shown, strict=True):
-        click.echo(f" {'  '.join(map(str.rjust, row, widths))}  {text}")
+        click.echo(f" {'  '.join(map(str.rjust, row, widths, strict=True))}  {text}")

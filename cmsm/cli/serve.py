@@ -2,6 +2,9 @@
 
 import click
 
+lazy from cmsm.serving.app import Limits
+lazy from cmsm.serving.server import serve_model
+
 _POSITIVE = click.FloatRange(0, 1e6, min_open=True)
 
 
@@ -17,7 +20,4 @@ def serve(model: str, host: str, port: int, workers: int, max_megabytes: float, 
 
     MODEL is english, a file, runs:/ID or models:/NAME@champion. An alias is followed as it moves.
     """
-    from cmsm.serving.app import Limits
-    from cmsm.serving.server import serve_model
-
     serve_model(model, host, port, workers, Limits(max_megabytes, timeout))

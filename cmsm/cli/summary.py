@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+lazy from cmsm.experiments.metrics import TITLES
+
 DEMO_NOTICE = """This is a demo: the starter data is small and model-labelled, so its figures say nothing about quality.
 For the paper's own experiment, run:
   mlflow run . -P m=200 -P data=scl-opp -P method=gradual
@@ -14,8 +16,6 @@ For the paper's own experiment, run:
 
 def print_measures(metrics: Mapping[str, Any]) -> None:
     """The test metrics, each with its spread if it has one, and then each class's precision and recall."""
-    from cmsm.experiments.metrics import TITLES
-
     titles = {**TITLES, "pearson_pooled": "Pearson r, folds pooled"}
     shown = {f"test_{name}": title for name, title in titles.items() if f"test_{name}" in metrics}
     width = max(map(len, shown.values()), default=0)

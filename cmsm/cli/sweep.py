@@ -7,6 +7,10 @@ import click
 from cmsm.cli.options import json_option, print_json, settings_options
 from cmsm.config import DataSettings, RunSettings, Settings
 from cmsm.errors import CmsmError
+lazy from cmsm.cli.summary import print_caveats, print_whereabouts
+lazy from cmsm.display.tables import to_markdown
+lazy from cmsm.experiments.sweep import run_sweep
+lazy from cmsm.tracking.store import open_store
 
 
 @click.command()
@@ -18,11 +22,6 @@ def sweep(experiment: str, as_json: bool, **chosen: Any) -> None:
 
     EXPERIMENT is a name in conf/experiments, or a YAML file. A setting given as a flag holds for all its grids.
     """
-    from cmsm.cli.summary import print_caveats, print_whereabouts
-    from cmsm.display.tables import to_markdown
-    from cmsm.experiments.sweep import run_sweep
-    from cmsm.tracking.store import open_store
-
     store = open_store()
     swept = run_sweep(store, experiment, chosen)
     table = swept.table

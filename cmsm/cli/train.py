@@ -6,6 +6,9 @@ import click
 
 from cmsm.cli import options
 from cmsm.config import DataSettings, Settings
+lazy from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
+lazy from cmsm.experiments import train as training
+lazy from cmsm.tracking.store import open_store
 
 EXAMPLES = ("good", "very good", "not good", "bad", "not bad", "very bad")
 
@@ -20,10 +23,6 @@ def train(out: str | None, final_fit: bool, config: str | None, as_json: bool, *
     """Train a model on one fold, as an MLflow run."""
     chosen = options.with_config(chosen, config, DataSettings, Settings)
     data, settings = options.data_settings(chosen), options.model_settings(chosen)
-
-    from cmsm.cli.summary import print_caveats, print_measures, print_whereabouts
-    from cmsm.experiments import train as training
-    from cmsm.tracking.store import open_store
 
     store = open_store()
     trained = training.train(store, data, settings, out, final_fit)

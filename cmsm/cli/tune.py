@@ -1,15 +1,20 @@
 """`cmsm tune`."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from shlex import quote
+from typing import Any
 
 import click
 
 from cmsm.cli.options import config_option, json_option, model_settings, print_json, settings_options, with_config
 from cmsm.config import DataSettings, RunSettings, SearchSettings, Settings, build, pick
-
-if TYPE_CHECKING:
-    from cmsm.search.conclusion import Tuned
+lazy from cmsm.cli.summary import print_caveats
+lazy from cmsm.experiments.jobs import load_kernels
+lazy from cmsm.experiments.metrics import TITLES
+lazy from cmsm.search import tune as search
+lazy from cmsm.search.conclusion import Tuned
+lazy from cmsm.tracking.store import open_store
+lazy from cmsm.workers import open_workers, warm_up
 
 
 @click.command()
@@ -29,15 +34,8 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
     settings = model_settings(chosen)
     build(SearchSettings, pick(SearchSettings, chosen))  # refuse a typo before the slow imports
 
-    from cmsm.cli.summary import print_caveats
-    from cmsm.experiments.jobs import load_kernels
-    from cmsm.workers import open_workers, warm_up
-
     with open_workers(where.jobs, where.scheduler) as workers:
         warm_up(workers, load_kernels, settings)  # while MLflow and Optuna are imported
-        from cmsm.search import tune as search
-        from cmsm.tracking.store import open_store
-
         store = open_store()
         tuned = search.tune(store, chosen, workers)
     if as_json:
@@ -49,11 +47,7 @@ def tune(config: str | None, as_json: bool, **chosen: Any) -> None:
     print_caveats(tuned.tags)
 
 
-def _print_summary(tuned: "Tuned", ui_command: str) -> None:
-    from shlex import quote
-
-    from cmsm.experiments.metrics import TITLES
-
+def _print_summary(tuned: Tuned, ui_command: str) -> None:
     metrics = tuned.metrics
     counts = [f"{metrics[name]} {name[7:]}" for name in metrics if name.startswith("trials_") and metrics[name]]
     click.echo(f"{metrics['trials']} trials: {', '.join(counts)}.\n")

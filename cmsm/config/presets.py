@@ -5,6 +5,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+lazy import yaml
+
 from cmsm.errors import CmsmError, suggestion
 
 MAX_YAML_BYTES = 1_000_000
@@ -63,7 +65,6 @@ def read_yaml(path: str | os.PathLike[str]) -> dict[str, Any]:
 
     Values stay as they were typed, like those of flags: YAML's own guesses make 8 of 010, and False of the label no.
     """
-    import yaml
 
     @cache  # an alias is read once, however often it is used
     def content_of(node: Any) -> Any:

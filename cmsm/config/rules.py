@@ -5,7 +5,7 @@ import numbers
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import Any
 
 from cmsm.errors import CmsmError, suggestion
 
@@ -27,7 +27,7 @@ class Rule:
         """The value as its kind, from a value or from how people type one."""
         try:
             value = self._convert(typed)
-        except (ValueError, TypeError, KeyError, OverflowError):
+        except ValueError, TypeError, KeyError, OverflowError:
             raise CmsmError(f"{name} must be {_KIND_NAMES[self.kind]}, got {typed!r}.") from None
         if self.low is not None and value < self.low:
             raise CmsmError(f"{name} must be at least {self.low}, got {typed}.")
@@ -79,9 +79,6 @@ class Group:
         return field(default=getattr(cls, name), metadata={"rule": cls.rules()[name]})
 
 
-AnyGroup = TypeVar("AnyGroup", bound=Group)
-
-
 def check_names(values: Mapping[str, Any], *groups: type[Group]) -> None:
     known = [name for group in groups for name in group.rules()]
     for name in values:
@@ -89,7 +86,7 @@ def check_names(values: Mapping[str, Any], *groups: type[Group]) -> None:
             raise CmsmError(f"Unknown setting {name!r}. {suggestion(str(name), known)}")
 
 
-def build(group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
+def build[AnyGroup: Group](group: type[AnyGroup], values: Mapping[str, Any]) -> AnyGroup:
     """A group from named values, where None means the default."""
     check_names(values, group)
     return group(**{name: value for name, value in values.items() if value is not None})

@@ -75,12 +75,12 @@ class Settings(Group):
         "A model to go on training: english, a file or a URI. auto takes english where it helps; none never does.",
     )
 
-    def filled(self, **automatic: Any) -> "Settings":
+    def filled(self, **automatic: Any) -> Settings:
         """With these values for the settings that were left to the data."""
         return replace(self, **{name: value for name, value in automatic.items() if getattr(self, name) is None})
 
     @classmethod
-    def for_method(cls, **chosen: Any) -> "Settings":
+    def for_method(cls, **chosen: Any) -> Settings:
         """The defaults, then the method's preset, then every choice that is not None."""
         chosen = {name: value for name, value in chosen.items() if value is not None}
         method = cls.rules()["method"].check("method", chosen.get("method", cls.method))

@@ -30,7 +30,7 @@ class Chunk:
     _texts: dict[int, pa.Array] = field(default_factory=dict)
 
     @classmethod
-    def of_values(cls, values: list[list[Any]], lines: range, written: pa.Array | None = None) -> "Chunk":
+    def of_values(cls, values: list[list[Any]], lines: range, written: pa.Array | None = None) -> Chunk:
         return cls([strings(list(map(cell_text, column))) for column in values], lines, written, values)
 
     def __len__(self) -> int:
@@ -41,7 +41,7 @@ class Chunk:
             self._texts[column] = as_text(self.columns[column])
         return self._texts[column]
 
-    def without_blank_rows(self) -> "Chunk":
+    def without_blank_rows(self) -> Chunk:
         filled = np.zeros(len(self), bool)
         for column in sorted(range(len(self.columns)), key=lambda at: self.columns[at].nbytes):
             filled |= np.diff(bytes_of(trimmed(self.text(column)))[1]) > 0

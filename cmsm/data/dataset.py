@@ -99,7 +99,7 @@ class Dataset:
         steps = (distinct - distinct[0]) / np.diff(distinct).min()
         return distinct if steps[-1] < MAX_LEVELS and np.allclose(steps, steps.round(), atol=0.1) else None
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
+    def take(self, rows: Sequence[int] | np.ndarray) -> Dataset:
         """These rows, by index or mask. The data's own split goes along while it has rows to train and stop on."""
         rows = np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
@@ -121,7 +121,7 @@ class Dataset:
             taken.tokens = self.tokens.take(rows)
         return taken
 
-    def with_parts(self, parts: Parts) -> "Dataset":
+    def with_parts(self, parts: Parts) -> Dataset:
         """These rows with their own split."""
         divided = replace(self, parts=self.kept_apart(parts))
         divided.tokens, divided.groups = self.tokens, self.groups

@@ -2,6 +2,7 @@
 
 import math
 import re
+import shlex
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+lazy from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from cmsm.data.numbers import doubtful_marks, number_in, quantity_in
 from cmsm.errors import CmsmError
@@ -123,8 +125,6 @@ def refuse_cells(
 
 
 def _no_order(labels: list[Any], place: str, culprit: Any, option: str) -> CmsmError:
-    import shlex
-
     words = [" ".join(str(label).split())[:40] for label in labels[:30]]
     typed = shlex.quote(",".join(words)) if option.startswith("--") else ", ".join(map(repr, words))
     return CmsmError(
@@ -202,6 +202,4 @@ def _lie_apart(values: np.ndarray, counts: np.ndarray, start: int, stop: int) ->
 @cache
 def sentiment_words() -> dict[str, float]:
     """VADER's scores, by which English words can be told to be praise or blame."""
-    from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
-
     return SentimentIntensityAnalyzer().lexicon

@@ -2,26 +2,22 @@
 
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pandas as pd
 
 from cmsm.config import DataSettings, build
 from cmsm.data.dataset import Parts
 from cmsm.data.sources import load_dataset
 from cmsm.data.splits import fold_count, make_fold
 
-if TYPE_CHECKING:
-    import pandas as pd
 
-
-def load_data(name_or_path: str | os.PathLike[str], **settings: Any) -> "pd.DataFrame":
+def load_data(name_or_path: str | os.PathLike[str], **settings: Any) -> pd.DataFrame:
     """A data frame of `text` and `score`, read with the given data settings.
 
     Word labels are in `label`, and `score` is then their place from 0. Weights are in `weight`.
     """
-    import pandas as pd
-
     dataset = load_dataset(build(DataSettings, {**settings, "data": name_or_path}))
     frame = pd.DataFrame({"text": dataset.texts, "score": dataset.scores})
     if dataset.names:

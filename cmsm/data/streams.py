@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+lazy import fcntl
 
 import numpy as np
 
@@ -99,8 +100,6 @@ def open_bytes(path: AnyPath) -> Iterator[Any]:
 def _widen_pipe(stream: Any) -> None:
     """Linux's pipes hold 64 KiB unless asked, too little work at a time to share between threads."""
     if sys.platform == "linux":
-        import fcntl
-
         with suppress(OSError):  # not a pipe
             fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, BLOCK_BYTES)
 
@@ -169,7 +168,7 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
     try:
         "".encode(encoding)  # also refuses codecs that are not for text, such as zip
         return codecs.getincrementaldecoder(encoding)()
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise CmsmError(f"Unknown encoding {encoding!r}. Common ones are utf-8, cp1252 and utf-16.") from None
 
 

@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+lazy import pandas as pd
 
 from cmsm.data.labels import Place, decode_numbers, refuse_cells
 from cmsm.data.layout import mostly
@@ -16,7 +17,6 @@ def decode_times(values: list[str], codes: np.ndarray, place: Place) -> np.ndarr
     """Row i has the cell `values[codes[i]]`. Times are in UTC unless they give an offset."""
     if mostly(is_number, values):
         return np.unique(decode_numbers(values, codes, place), return_inverse=True)[1]
-    import pandas as pd
 
     def ranks(dayfirst: bool) -> np.ndarray:
         plain = [re.sub(r" [A-Z]{2,3}T\b", "", value) for value in values]  # pandas refuses names such as PDT

@@ -6,10 +6,14 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import Any
+lazy import zipfile
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
+lazy import openpyxl
+lazy import pyarrow.parquet as pq
+lazy from openpyxl.utils.escape import unescape
 
 from cmsm.console import say
 from cmsm.data.chunks import Chunk, Source, cell_text, check_width, to_arrow
@@ -105,7 +109,7 @@ def _parse_json(name: str, text: str, line: int) -> Any:
         return json.loads(text)
     except json.JSONDecodeError as error:
         raise CmsmError(f"{name}, line {line + error.lineno - 1}: not valid JSON ({error.msg}).") from None
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise CmsmError(f"{name}, line {line}: the JSON nests too deeply or holds too long a number.") from None
 
 
@@ -129,10 +133,8 @@ def _reading_as(name: str, format: str) -> Iterator[None]:
 
 
 def read_parquet(name: str, stream: Any) -> Source:
-    import pyarrow.parquet
-
     with _reading_as(name, "Parquet"):
-        file = pyarrow.parquet.ParquetFile(stream, pre_buffer=False, buffer_size=BYTES_PER_BATCH)
+        file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=BYTES_PER_BATCH)
         schema, index = _with_range_index(file.schema_arrow, file.metadata.num_rows)
         sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
     check_unpacked_size(f"A row group of {name}", max(sizes, default=0))
@@ -175,11 +177,6 @@ def _with_range_index(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range]:
 
 def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
     """The first visible sheet that holds a table. A formula gives the value that was saved with it."""
-    import zipfile
-
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
     with _reading_as(name, "xlsx"):
         check_unpacked_size(name, sum(member.file_size for member in zipfile.ZipFile(stream).infolist()))
         workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
@@ -206,7 +203,7 @@ def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:
                 if not (values := list(islice(rows, 1024))):
                     return
             lines = range(line, line := line + len(values))
-            yield Chunk.of_values(list(map(list, zip(*map(cells, values, lines), strict=True))), lines)
+            yield Chunk.of_values(list(map(list, zip(*map(cells, values, lines, strict=True), strict=True))), lines)
 
     return Source("xlsx", layout.header, width, chunks())
 

@@ -14,6 +14,9 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import openpyxl
+lazy import pyarrow.parquet as pq
+lazy from openpyxl.cell.cell import KNOWN_TYPES, WriteOnlyCell
 
 from cmsm.data.chunks import Chunk, as_text, cell_text, literal, strings, values_of
 from cmsm.data.spelling import guarded, quoted, spelt_rows
@@ -135,11 +138,9 @@ def render_parquet(output: Output, chunk: Chunk, added: Added) -> pa.RecordBatch
 
 
 def write_parquet(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
-    import pyarrow.parquet
-
     group = [next(rendered)]
     repeating = [field.name for field in group[0].schema if field.type != pa.float64()]  # scores seldom repeat
-    with pyarrow.parquet.ParquetWriter(stream, group[0].schema, use_dictionary=repeating) as writer:
+    with pq.ParquetWriter(stream, group[0].schema, use_dictionary=repeating) as writer:
         for batch in rendered:
             if sum(map(len, group)) >= ROWS_PER_GROUP or sum(rows.nbytes for rows in group) > BYTES_PER_GROUP:
                 writer.write_table(pa.Table.from_batches(group))
@@ -154,8 +155,6 @@ def render_xlsx(output: Output, chunk: Chunk, added: Added) -> Iterator[tuple[An
 
 def write_xlsx(stream: IO[bytes], output: Output, rendered: Iterator[Any]) -> None:
     """Text is stored as text, so it needs no apostrophe. So is a number with more digits than a spreadsheet keeps."""
-    import openpyxl
-    from openpyxl.cell.cell import KNOWN_TYPES, WriteOnlyCell
 
     def cell_for(value: Any, line: int) -> Any:
         is_long = isinstance(value, int | Decimal) and len(Decimal(value).as_tuple().digits) > MAX_SHEET_DIGITS

@@ -29,7 +29,7 @@ class Aligned:
     names: tuple[Any, ...] | None = None
     note: str | None = None
 
-    def take(self, rows: NDArray) -> "Aligned":
+    def take(self, rows: NDArray) -> Aligned:
         scores, classes, probabilities, columns = self.predictions
         predicted, chances, true = (
             None if values is None else values[rows] for values in (classes, probabilities, self.classes)

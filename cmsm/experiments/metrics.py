@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy import stats  # slow to import, and a fit's first steps do not need it
+lazy from sklearn.metrics import roc_auc_score
 
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
@@ -141,8 +143,6 @@ def measure_graded(
 
 def measure(labels: ArrayLike, predicted: ArrayLike, levels: ArrayLike | None = None) -> dict[str, float]:
     """Errors and correlations, NaN where undefined. With `levels`, also MAE and accuracy of the nearest level."""
-    from scipy import stats  # slow to import, and a fit's first steps do not need it
-
     labels, predicted = np.asarray(labels, float), np.asarray(predicted, float)
     if not np.isfinite(predicted).all():
         raise CmsmError("Some predictions are not finite. Try a lower --learning-rate.")
@@ -196,8 +196,6 @@ def macro_f1(counts: NDArray) -> float:
 
 
 def auc(positive: NDArray[np.bool_], scores: NDArray) -> float:
-    from sklearn.metrics import roc_auc_score
-
     return float(roc_auc_score(positive, scores)) if 0 < positive.sum() < len(positive) else math.nan
 
 

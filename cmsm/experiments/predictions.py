@@ -11,6 +11,8 @@ from cmsm.data.dataset import Dataset
 from cmsm.display.tables import to_csv, write_text
 from cmsm.experiments.fold import FoldResult
 from cmsm.experiments.metrics import class_titles, confusion_matrix
+lazy from cmsm.display.figures import save_figure
+lazy from cmsm.display.heatmaps import confusion_plot
 
 
 def _joined(results: Sequence[FoldResult], name: str, kind: type = float) -> np.ndarray:
@@ -45,9 +47,6 @@ def write_confusion(folder: Path, results: Sequence[FoldResult], dataset: Datase
     labels = dataset.scores[_joined(results, "test_rows", np.int64)]
     if dataset.levels is None or not len(labels):
         return
-    from cmsm.display.figures import save_figure
-    from cmsm.display.heatmaps import confusion_plot
-
     counts = confusion_matrix(labels, _joined(results, "predicted_levels"), dataset.levels)
     titles = class_titles(dataset.levels, dataset.names)
     table = pd.DataFrame(counts, pd.Index(titles, name="label"), [f"predicted {title}" for title in titles])

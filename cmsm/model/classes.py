@@ -23,7 +23,7 @@ class Classes:
     favours: Floats | float = 0.0  # the log odds by which each level may trail the likeliest, and still be predicted
 
     @classmethod
-    def between(cls, levels: Floats, thresholds: Floats) -> "Classes":
+    def between(cls, levels: Floats, thresholds: Floats) -> Classes:
         """Classes that give way to each other at these values of the evidence."""
         slope = _THRESHOLD_SHARPNESS / (np.diff(thresholds).mean() if np.ptp(thresholds) > 0 else 1.0)
         weights = np.zeros((FEATURES, len(levels)))

@@ -4,7 +4,7 @@ From the lowest bit: the token's kind, its flags, the slot of its matrix, and fo
 intensity, each in 16-bit fixed point.
 """
 
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +24,11 @@ MOST_STEPS = 2**15 - 1
 # The rows that reading codes fills, with a column for each text.
 SCORE, KNOWN_WORDS, WORDS, EVIDENCE, INTENSITY = range(READINGS := 5)
 
-Codes = TypeVar("Codes", int, Integers)  # one in a kernel, or an array outside
+type Codes = Any  # an int in a kernel, or an array outside
 
 
 @helper
-def code_of(flags: Codes | int, slot: Codes, score: Codes | int, intensity: Codes | int) -> Codes:
+def code_of(flags: Codes, slot: Codes, score: Codes, intensity: Codes) -> Codes:
     return flags | slot << 8 | (score & 0xFFFF) << 32 | intensity << 48
 
 

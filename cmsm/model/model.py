@@ -25,6 +25,7 @@ from cmsm.text.batches import Batch, batches
 from cmsm.text.bytewise import Integers
 from cmsm.text.keys import KIND_BITS, PUNCTUATION
 from cmsm.text.tokens import Tokens, tokenise
+lazy from cmsm.model.file import save_model
 
 Matrices = FullMatrices | ChannelMatrices
 Texts = Iterable[str] | Tokens
@@ -149,8 +150,6 @@ class Model:
         return self.trained_on.holds(keys), self.stopped_on.holds(keys)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from cmsm.model.file import save_model
-
         save_model(self, path)
 
     def warm_up(self) -> None:

@@ -24,13 +24,13 @@ class Phrases:
     starts: Integers
 
     @classmethod
-    def of(cls, tokens: Tokens, vocabulary: Vocabulary) -> "Phrases":
+    def of(cls, tokens: Tokens, vocabulary: Vocabulary) -> Phrases:
         """A word's slot is its place in the vocabulary."""
         codes = vocabulary.codes_of(tokens.word_keys)[tokens.ids]
         return cls.of_codes(codes, tokens.offsets[1:], np.empty((READINGS, len(tokens))))
 
     @classmethod
-    def of_codes(cls, codes: Integers, text_ends: Integers, readings: Floats) -> "Phrases":
+    def of_codes(cls, codes: Integers, text_ends: Integers, readings: Floats) -> Phrases:
         stream, starts = np.empty(2 * len(codes), np.int32), np.empty(len(text_ends) + 1, np.int64)
         _arrange.sized(len(codes) * 4e-6)(codes, text_ends, stream, starts, readings)
         return cls(stream[: starts[-1]], starts)
@@ -38,7 +38,7 @@ class Phrases:
     def __len__(self) -> int:
         return len(self.starts) - 1
 
-    def take(self, rows: Integers) -> "Phrases":
+    def take(self, rows: Integers) -> Phrases:
         if len(rows) == len(self) and (rows == np.arange(len(self))).all():
             return self
         return Phrases(*take_runs(self.stream, self.starts, rows))

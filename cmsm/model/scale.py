@@ -24,7 +24,7 @@ class Scale:
     high: float = UNBOUNDED
 
     @classmethod
-    def of(cls, labels: Floats) -> "Scale":
+    def of(cls, labels: Floats) -> Scale:
         """The range leaves out labels far from the bulk. Neutral is 0 if it has both signs, else its middle.
 
         The unit is twice the root mean square distance from neutral, so that one set of rates suits all data.

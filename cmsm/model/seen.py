@@ -24,10 +24,10 @@ class RowKeys:
         cut = keys >> np.uint64(64 - self.bits)
         return self.keys.take(np.searchsorted(self.keys, cut), mode="clip") == cut
 
-    def plus(self, *more: Keys) -> "RowKeys":
+    def plus(self, *more: Keys) -> RowKeys:
         added = np.sort(np.concatenate(more) >> np.uint64(64 - self.bits))
         keys = np.sort(np.concatenate([self.keys, added]), kind="stable")
         return RowKeys(keys[np.r_[True, keys[1:] != keys[:-1]]] if len(keys) else keys, self.bits)
 
-    def cut_to(self, bits: int) -> "RowKeys":
+    def cut_to(self, bits: int) -> RowKeys:
         return RowKeys(bits=bits).plus(self.keys << np.uint64(64 - self.bits))

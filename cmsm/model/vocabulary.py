@@ -20,7 +20,7 @@ class Vocabulary:
     keys: Integers
 
     @classmethod
-    def of(cls, *texts: Tokens, earlier: "Vocabulary | None" = None) -> "Vocabulary":
+    def of(cls, *texts: Tokens, earlier: Vocabulary | None = None) -> Vocabulary:
         """The words that occur, in an order that does not depend on other rows. Links and handles are no words."""
         words, keys = ([*earlier.words], [earlier.keys]) if earlier else ([], [np.empty(0, np.int64)])
         for tokens in texts:
@@ -34,7 +34,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    def take(self, places: Integers) -> "Vocabulary":
+    def take(self, places: Integers) -> Vocabulary:
         return Vocabulary(list(map(self.words.__getitem__, places.tolist())), self.keys[places])
 
     def places_of(self, keys: Integers) -> Integers:

@@ -3,31 +3,46 @@
 Wherever a function takes a table, it also takes a data frame in either of the lecture's formats, a path, or "sample".
 """
 
-from importlib import import_module
-from typing import Any
+# Lazy, since the command line imports this package for its settings.
+lazy from cmsm.ratings.assessment import Assessment, assess
+lazy from cmsm.ratings.bigrams import BigramTable
+lazy from cmsm.ratings.composer import Composer, fit_model
+lazy from cmsm.ratings.counting import count_bigrams
+lazy from cmsm.ratings.effects import AdverbEffect, adverb_effect
+lazy from cmsm.ratings.plots import plot_adjustments, plot_assessment, plot_composition, plot_profiles, plot_totals
+lazy from cmsm.ratings.profile_table import ProfileTable
+lazy from cmsm.ratings.queries import (
+    as_profile_table,
+    category_totals,
+    collapse,
+    ec_adjustments,
+    expected_category,
+    tag_table,
+)
+lazy from cmsm.ratings.reading import read_table
+lazy from cmsm.ratings.writing import write_table
 
-# Loaded on first use, since the command line imports this package for its settings.
-_EXPORTS = {
-    "assessment": ["Assessment", "assess"],
-    "bigrams": ["BigramTable"],
-    "composer": ["Composer", "fit_model"],
-    "counting": ["count_bigrams"],
-    "effects": ["AdverbEffect", "adverb_effect"],
-    "plots": ["plot_adjustments", "plot_assessment", "plot_composition", "plot_profiles", "plot_totals"],
-    "profile_table": ["ProfileTable"],
-    "queries": ["as_profile_table", "category_totals", "collapse", "ec_adjustments", "expected_category", "tag_table"],
-    "reading": ["read_table"],
-    "writing": ["write_table"],
-}
-__all__ = [name for names in _EXPORTS.values() for name in names]
-
-
-def __getattr__(name: str) -> Any:
-    for module, names in _EXPORTS.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__all__ = [
+    "AdverbEffect",
+    "Assessment",
+    "BigramTable",
+    "Composer",
+    "ProfileTable",
+    "adverb_effect",
+    "as_profile_table",
+    "assess",
+    "category_totals",
+    "collapse",
+    "count_bigrams",
+    "ec_adjustments",
+    "expected_category",
+    "fit_model",
+    "plot_adjustments",
+    "plot_assessment",
+    "plot_composition",
+    "plot_profiles",
+    "plot_totals",
+    "read_table",
+    "tag_table",
+    "write_table",
+]

@@ -84,7 +84,7 @@ def adverb_effect(table: AnyTable, adverb: str, min_count: int | None = None) ->
     enough = np.array([on_side.any(axis=1).sum(), *on_side.sum(axis=0)]) >= FEWEST_FOR_INTERVAL
     enough &= resampled.isna().mean().to_numpy() < INTERVAL[0]  # else their distance elsewhere may well be 0
     lows, highs = np.where(enough, resampled.quantile(list(INTERVAL)), np.nan).tolist()
-    overall, positive, negative = map(Factor, factors.tolist(), lows, highs)
+    overall, positive, negative = map(Factor, factors.tolist(), lows, highs, strict=True)
     return AdverbEffect(pairs.adverbs[number], overall, positive, negative, len(pools))
 
 

@@ -92,7 +92,7 @@ def minimise(
         loss, gradients = objective(named(weights))
         decay = penalties * weights
         gradient = np.concatenate([gradients[name].ravel() for name in arrays]) + decay
-        return loss + decay @ weights / 2, gradient * scales
+        return loss + float(decay @ weights) / 2, gradient * scales
 
     start = flat(lambda array: array.noise) * np.random.default_rng(seed).standard_normal(len(scales))
     options = {"maxiter": MAX_ITERATIONS, "ftol": TOLERANCE, "maxcor": 5}

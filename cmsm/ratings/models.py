@@ -12,6 +12,8 @@ from cmsm.ratings.lecture_models import Predictor
 from cmsm.ratings.pairs import NO_COUNTS, Pairs
 from cmsm.ratings.profiles import Array, distribution, kl_divergence
 from cmsm.ratings.settings import ModelSettings
+lazy from cmsm.ratings.matrix_model import fit_matrix
+lazy from cmsm.ratings.socher_models import fit_network
 
 WITHOUT_PENALTY = ("uniform", "mean", "intersective", "disjunctive", "differences", "ratios")
 WITHOUT_COUNTS = ("differences", "ratios")
@@ -48,9 +50,6 @@ def fit(name: str, pairs: Pairs, settings: ModelSettings) -> tuple[Predictor, fl
     """The model, and the penalty that was chosen for it from these pairs alone."""
     if name in WITHOUT_PENALTY:
         return getattr(lecture_models, name)(pairs), None
-    from cmsm.ratings.matrix_model import fit_matrix
-    from cmsm.ratings.socher_models import fit_network
-
     fit_with = fit_matrix if name == "matrix" else partial(fit_network, name)
     folds = pairs.folds(settings.inner_folds, settings.seed)
     splits = [(pairs.without(rows), rows) for rows in folds] if len(folds) > 1 else []

@@ -75,7 +75,7 @@ class Pairs:
         enough = np.sort(self.counts.pairs.sum(axis=1))[-least]
         raise CmsmError(f"{message} seen {self.min_count:,} times. Lower --min-count to {enough:,} or less.")
 
-    def without(self, rows: Array) -> "Pairs":
+    def without(self, rows: Array) -> Pairs:
         """As if these pairs had never occurred: their counts also leave their words' profiles."""
         kept = np.ones(len(self.adverb), bool)
         kept[rows] = False

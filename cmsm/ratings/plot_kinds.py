@@ -8,6 +8,7 @@ from cmsm.errors import CmsmError
 from cmsm.ratings import plots
 from cmsm.ratings.composer import fit_model
 from cmsm.ratings.reading import RatingTable
+lazy from cmsm.ratings.assessment import assess
 
 _OPTIONS = {
     "totals": (),
@@ -31,8 +32,6 @@ def draw(table: RatingTable, phrases: tuple[str, ...], kind: str | None, **optio
     if kind == "profiles":
         return plots.plot_profiles(table, phrases, **given)
     if kind == "assessment":
-        from cmsm.ratings.assessment import assess
-
         return plots.plot_assessment(assess(table, jobs=None, models=model, min_count=min_count))
     if kind == "adjustments":
         if len(adverbs := [*phrases, *given.values()]) != 1:

@@ -1,7 +1,6 @@
 """The lecture's plots. Each gives a matplotlib Figure."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -18,9 +17,7 @@ from cmsm.ratings.profiles import centred
 from cmsm.ratings.queries import collapse, ec_adjustments, expected_category
 from cmsm.ratings.reading import AnyTable, read_bigrams, read_table
 from cmsm.ratings.words import split_tag
-
-if TYPE_CHECKING:
-    from cmsm.ratings.assessment import Assessment
+lazy from cmsm.ratings.assessment import Assessment
 
 MOST_TICKS = 12
 NAMED_EXTREMES = 3
@@ -102,7 +99,7 @@ def plot_adjustments(table: AnyTable, adverb: str, min_count: int | None = None)
     return figure
 
 
-def plot_assessment(assessment: "Assessment") -> Figure:
+def plot_assessment(assessment: Assessment) -> Figure:
     """Each model's mean KL with its interval, best at the top."""
     title = f"{len(assessment.pairs):,} pairs, {assessment.protocol.partition(',')[0]}"
     return kl_intervals(assessment.summary, assessment.floor, title)

@@ -1,7 +1,6 @@
 """Rating tables from files, data frames and the sample reviews."""
 
 import os
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,14 @@ from cmsm.ratings.frames import PlacedFrame, checked_table, needed_columns
 from cmsm.ratings.pairs import NO_COUNTS, Pairs
 from cmsm.ratings.profile_table import ProfileTable
 from cmsm.ratings.settings import SAMPLE, SAMPLE_MIN_COUNT, ModelSettings
+lazy from cmsm.ratings.counting import count_bigrams
 
 VERSION_KEY = b"cmsm.ratings.version"
 VERSION = 1
 MAX_ROWS = 200_000_000
 
 RatingTable = BigramTable | ProfileTable
-AnyTable: TypeAlias = RatingTable | pd.DataFrame | AnyPath
+type AnyTable = RatingTable | pd.DataFrame | AnyPath
 
 
 def read_table(source: AnyTable, encoding: str = "utf-8") -> RatingTable:
@@ -34,8 +34,6 @@ def read_table(source: AnyTable, encoding: str = "utf-8") -> RatingTable:
     if not isinstance(source, str | os.PathLike):
         raise CmsmError(f"Expected a rating table, a data frame or a path, got {type(source).__name__}.")
     if source == SAMPLE:
-        from cmsm.ratings.counting import count_bigrams
-
         sample = count_bigrams(SAMPLE, jobs=1)
         sample.default_min_count = SAMPLE_MIN_COUNT
         return sample

@@ -32,7 +32,7 @@ class Evidence:
     source: Callable[[str, str], pd.DataFrame]
     chosen_by: Criterion | None = None  # in place of the one that the runs logged
 
-    def comparable(self) -> Iterator["Evidence"]:
+    def comparable(self) -> Iterator[Evidence]:
         """The runs, in groups that saw the same folds of the same data."""
         for _, runs in self.runs.groupby(SAME_FOLDS, sort=False, dropna=False):
             yield replace(self, runs=runs[~runs.index.duplicated()])

@@ -27,7 +27,7 @@ class Grades:
     values: np.ndarray
 
     @classmethod
-    def of(cls, scores: np.ndarray, bins: int = BINS) -> "Grades":
+    def of(cls, scores: np.ndarray, bins: int = BINS) -> Grades:
         values, of_rows = np.unique(scores, return_inverse=True)
         if len(values) > bins:
             edges = np.quantile(scores, np.linspace(0, 1, bins + 1)[1:-1])

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+lazy from sklearn.metrics import f1_score
 
 from cmsm.data.dataset import Dataset
 from cmsm.rivals.table import FittedRival
@@ -12,8 +13,6 @@ from cmsm.training.learner import mean_error
 
 MOST_CLASSES = 3  # numeric labels with more levels are a scale, on which a near miss counts
 _MISSES_IN_A_ROW = 2
-
-Result = TypeVar("Result")
 
 
 def has_classes(dataset: Dataset) -> bool:
@@ -39,8 +38,6 @@ class Judge:
     def error(self, candidate: FittedRival) -> float:
         if candidate.probabilities is None or candidate.levels is None or not self.has_classes:
             return self.error_of(candidate.predict(self.validation))
-        from sklearn.metrics import f1_score
-
         labels = np.abs(self.validation.scores[:, None] - candidate.levels).argmin(axis=1)
         return 1 - f1_score(labels, candidate.probabilities(self.validation).argmax(axis=1), average="macro")
 
@@ -67,7 +64,7 @@ class Judge:
         return replace(rival, predict=lambda rows: self.clip(rival.predict(rows)))
 
 
-def search_by_coordinate(
+def search_by_coordinate[Result](
     attempt: Callable[[dict[str, Any]], tuple[float, Result]],
     start: Mapping[str, Any],
     choices: Mapping[str, Sequence[Any]],

@@ -88,7 +88,7 @@ class Part:
         self.kept: dict[tuple[str, int], np.ndarray] | None = {} if keep else None
         self.units: dict[str, float] = {}
 
-    def fit(self, options: Options) -> "Part":
+    def fit(self, options: Options) -> Part:
         self.options = options
         self.svr = SVR(kernel="precomputed", C=options["cost"], epsilon=options["epsilon"])
         self.svr.fit(self._kernel(self.blocks), self.labels)

@@ -47,7 +47,7 @@ class FittedRival:
     @classmethod
     def of_classes(
         cls, probabilities: Callable[[Dataset], np.ndarray], levels: np.ndarray, chosen: dict[str, Any]
-    ) -> "FittedRival":
+    ) -> FittedRival:
         """A classifier, whose score is the expected level."""
         once = lru_cache(maxsize=1)(probabilities)
         return cls(lambda rows: once(rows) @ levels, chosen, None, once, levels)

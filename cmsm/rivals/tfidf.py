@@ -62,7 +62,7 @@ def fit_tfidf_logistic(settings: Settings, training: Dataset, validation: Datase
     inputs = features(training)
 
     def fit(penalty: float) -> FittedRival:
-        logistic = LogisticRegression(C=1 / penalty, class_weight="balanced", max_iter=1000)
+        logistic = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=1000)
         logistic.fit(inputs, grades.of_rows, training.weights)
         chosen = {"penalty": penalty}
         return FittedRival.of_classes(lambda rows: logistic.predict_proba(features(rows)), grades.values, chosen)

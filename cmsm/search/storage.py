@@ -43,7 +43,7 @@ def _journal(path: Path, name: str) -> Iterator[BaseStorage]:
             os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
         try:
             storage = JournalStorage(JournalFileBackend(str(path), own_lock))
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise CmsmError(f"{path} is damaged, or is not a study's journal. Choose another --study.") from None
         try:
             yield storage

@@ -79,6 +79,6 @@ async def _read_body(request: Request, limits: Limits) -> bytes:
                 check(size := size + len(chunk))
                 if size != expected:  # a trickle earns less time than it takes
                     deadline.reschedule(min(clock(), started + size / SLOWEST_BYTES_A_SECOND) + limits.seconds)
-    except (TimeoutError, ClientDisconnect):
+    except TimeoutError, ClientDisconnect:
         raise HTTPException(408, f"The body stalled for {limits.seconds:g} s.", {"Connection": "close"}) from None
     return b"".join(chunks)

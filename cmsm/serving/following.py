@@ -9,6 +9,8 @@ from cmsm.console import say
 from cmsm.loading import is_uri, load
 from cmsm.model.model import Model
 from cmsm.passwords import hide_passwords
+lazy from cmsm.tracking.model_uris import locate
+lazy from cmsm.tracking.store import open_store  # MLflow is imported for URIs alone
 
 POLL_SECONDS = 2
 
@@ -55,13 +57,9 @@ class Follower:
             time.sleep(POLL_SECONDS)
 
     def _fetch(self, store: Any, held: Loaded | None) -> Loaded:
-        from cmsm.tracking.model_uris import locate
-
         location = locate(self.source, store)
         return held if held and held.location == location else Loaded(location.read(store), location.uri, location)
 
 
 def _open_store() -> Any:
-    from cmsm.tracking.store import open_store  # MLflow is imported for URIs alone
-
     return open_store(create=False)

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
 
 from cmsm.errors import CmsmError
 from cmsm.jit import kernel
@@ -92,8 +93,6 @@ def _as_arrow(texts: Any) -> Any:
         return None
     if not hasattr(column, "__len__") or len(column) <= _FEW_TEXTS or not find_spec("pyarrow"):
         return None
-    import pyarrow as pa
-
     array = pa.array(column.array) if is_pandas else column
     array = pa.chunked_array([array] if isinstance(array, pa.Array) else array)
     array = array.cast(pa.large_string()) if array.type == pa.string_view() else array
@@ -107,7 +106,7 @@ def _join_list(texts: list[str], first: int) -> bytes:
         if len(texts) > _FEW_TEXTS and sum(map(len, texts[:8])) > 8 * _LONG_TEXT:
             return b"\0".join(map(str.encode, texts))
         return "\0".join(texts).encode()
-    except (TypeError, UnicodeEncodeError):
+    except TypeError, UnicodeEncodeError:
         _check(texts, first)
         return "\0".join(texts).encode(errors="surrogatepass")
 

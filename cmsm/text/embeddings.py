@@ -38,7 +38,7 @@ def is_classifier(model: str) -> bool:
     transformers = import_extra("transformers", "teacher")
     try:
         architectures = transformers.AutoConfig.from_pretrained(model).architectures or ()
-    except (OSError, ValueError):  # sentence-transformers has short names and layouts of its own, and words the error
+    except OSError, ValueError:  # sentence-transformers has short names and layouts of its own, and words the error
         return False
     return any(name.endswith("ForSequenceClassification") for name in architectures)
 

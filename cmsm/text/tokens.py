@@ -34,7 +34,7 @@ class Tokens:
     def lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 
-    def take(self, rows: ArrayLike) -> "Tokens":
+    def take(self, rows: ArrayLike) -> Tokens:
         """Some of the texts. `words` stays whole, so it is no vocabulary: use the ids that occur."""
         places = np.arange(len(self))[np.asarray(rows) if np.size(rows) else []]
         ids, offsets = take_runs(self.ids, self.offsets, places)

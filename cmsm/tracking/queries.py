@@ -74,7 +74,7 @@ def _is_absent(files: ArtifactRepository, name: str) -> bool:
     """Only a listing that works, and lacks the file, shows that."""
     try:
         return name not in [entry.path for entry in files.list_artifacts(posixpath.dirname(name) or None)]
-    except (OSError, MlflowException):
+    except OSError, MlflowException:
         return False
 
 

@@ -39,7 +39,7 @@ class Run:
         self._typed_params = typed_params(earlier) if earlier else {}
         self._ended = False
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Run:
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+lazy from mlflow.exceptions import MlflowException
 
 from cmsm.errors import CmsmError
 from cmsm.model.file import read_model
@@ -35,8 +36,6 @@ class ServedModel:
                 return detailed(self.model, self.model.details(texts))
             return self.model.score(texts)
         except CmsmError as error:
-            from mlflow.exceptions import MlflowException
-
             # The scoring server hides the message of any other exception.
             raise MlflowException.invalid_parameter_value(str(error)) from None
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock
 from mlflow.utils.file_utils import local_file_uri_to_path
+lazy from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+lazy from sqlalchemy import URL
 
 from cmsm.errors import CmsmError
 
@@ -33,7 +35,7 @@ def prepare_file(path: Path, create: bool) -> None:
     try:  # MLflow alone would retry for minutes
         if _is_unmade(path):
             _make(path)
-        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+        with _connect(path) as database:
             _follow_move(database, path)
     except OSError as error:
         raise CmsmError(
@@ -46,8 +48,12 @@ def prepare_file(path: Path, create: bool) -> None:
 
 def compact(path: Path) -> None:
     """SQLite keeps the space of deleted rows until it is told to give it back."""
-    with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+    with _connect(path) as database:
         database.execute("VACUUM")
+
+
+def _connect(path: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(path, timeout=LOCK_SECONDS))
 
 
 def _tables(database: sqlite3.Connection) -> set[str]:
@@ -58,7 +64,7 @@ def _is_unmade(path: Path) -> bool:
     """Whether it is absent, or holds nothing: MLflow leaves such a file if it is killed while making it."""
     if not path.is_file():
         return True
-    with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database:
+    with _connect(path) as database:
         tables = sorted(_tables(database) - _FILLED_BY_MIGRATIONS, key=lambda name: name != "experiments")
         if tables and "experiments" not in tables:  # another program's database, to which MLflow only adds
             return False
@@ -68,15 +74,12 @@ def _is_unmade(path: Path) -> bool:
 
 def _make(path: Path) -> None:
     """Build it aside and copy it in as one transaction, so that nobody sees or leaves half of a store."""
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-    from sqlalchemy import URL
-
     with FileLock(path.with_name(f".{path.name}.lock")), tempfile.TemporaryDirectory() as folder:
         if _is_unmade(path):  # else another process was quicker
             scratch = os.path.join(folder, "new.db")
             uri = URL.create("sqlite", database=scratch).render_as_string()
             SqlAlchemyStore(uri, path.with_name(ARTIFACTS).as_uri()).engine.dispose()
-            with closing(sqlite3.connect(scratch)) as new, closing(sqlite3.connect(path, LOCK_SECONDS)) as database:
+            with closing(sqlite3.connect(scratch)) as new, _connect(path) as database:
                 new.backup(database)
 
 

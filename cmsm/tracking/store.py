@@ -16,6 +16,10 @@ from mlflow import MlflowClient
 from mlflow.entities import Run
 from mlflow.store.artifact.artifact_repo import ArtifactRepository
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+lazy from mlflow.utils.credentials import get_default_host_creds
+lazy from mlflow.utils.rest_utils import http_request
+lazy from sqlalchemy import NullPool, create_engine, make_url
+lazy from sqlalchemy.exc import SQLAlchemyError
 
 from cmsm.errors import CmsmError, suggestion
 from cmsm.files import cache_folder
@@ -71,7 +75,7 @@ class Store:
         others = suggestion(self.experiment_name, (each.name for each in all_pages(self.client.search_experiments)))
         raise CmsmError(f"MLFLOW_EXPERIMENT_NAME is {self.experiment_name!r}, which the store lacks. {others}")
 
-    def narrowed(self) -> "Store":
+    def narrowed(self) -> Store:
         """The store as if it held only the named experiment, if one is named."""
         return replace(self, searched_experiment=self.experiment_in_use()) if self.names_experiment else self
 
@@ -94,8 +98,6 @@ class Store:
     @property
     def file(self) -> Path | None:
         """The database, if it is a file."""
-        from sqlalchemy import make_url
-
         return Path(make_url(self.uri).database or "") if self.uri.startswith("sqlite") else None
 
     @property
@@ -186,8 +188,6 @@ def is_alive(process_tag: str) -> bool:
 
 def _prepared_file(uri: str, create: bool) -> str:
     """The URI with an absolute path."""
-    from sqlalchemy import make_url
-
     url = make_url(uri)
     if not url.database or url.host:
         raise CmsmError(f"{hide_passwords(uri)} names no file. Write three slashes, as in sqlite:///mlflow.db.")
@@ -198,9 +198,6 @@ def _prepared_file(uri: str, create: bool) -> str:
 
 def check_database(uri: str) -> None:
     """Refuse a database that is out of reach. MLflow alone would retry for minutes."""
-    from sqlalchemy import NullPool, create_engine
-    from sqlalchemy.exc import SQLAlchemyError
-
     patience = {"connect_timeout": CONNECT_SECONDS} if uri.startswith("postgresql") else {}
     try:
         create_engine(uri, poolclass=NullPool, connect_args=patience).connect().close()
@@ -215,9 +212,6 @@ def check_database(uri: str) -> None:
 
 def _check_server(uri: str) -> None:
     """MLflow alone would retry for minutes."""
-    from mlflow.utils.credentials import get_default_host_creds
-    from mlflow.utils.rest_utils import http_request
-
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "4")  # later calls ride out about half a minute
     try:
         http_request(get_default_host_creds(uri), "/health", "GET", max_retries=0, timeout=CONNECT_SECONDS)

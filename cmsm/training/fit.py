@@ -20,6 +20,7 @@ from cmsm.training.learner import Judged, learner_for, mean_error
 from cmsm.training.loop import Iteration, Stage, run_stage
 from cmsm.training.resources import Resources
 from cmsm.training.training_set import TrainingSet, gather
+lazy from cmsm.training.teaching import teach
 
 READY = "english"
 _FEWEST_ROWS_FOR_A_VERDICT, _LEAST_GAIN = 10, 0.99
@@ -113,8 +114,6 @@ def _fit(
     if earlier and isinstance(earlier.matrices, FullMatrices) and settings.optimiser == "adagrad":
         training_set = replace(training_set, earlier=_as_channels(earlier, training_set))
     if resources.teacher:
-        from cmsm.training.teaching import teach
-
         # What adagrad chose for the taught rows, and logged, does not suit the real rows alone.
         automatic = replace(settings, learning_rate=None, penalty=None, dropout=None)
         alone = automatic if settings.optimiser == "adagrad" else settings

@@ -84,7 +84,7 @@ def test_sentiment140_needs_no_options():
 
 @pytest.mark.parametrize("line", ["__label__{1} {0}\n", "{0}@{1}\n", "{0}\t{1}\n", "{1},{0}\n"])
 def test_lines_with_word_labels(line):
-    Path("a.txt").write_text("".join(map(line.format, TEXTS, WORDS)))
+    Path("a.txt").write_text("".join(map(line.format, TEXTS, WORDS, strict=False)))
     dataset = load("a.txt")
     assert (dataset.texts, dataset.scores.tolist(), dataset.names) == (
         TEXTS,

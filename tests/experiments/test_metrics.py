@@ -57,7 +57,7 @@ def test_class_measures_match_scikit_learn(count):
     chances = random.dirichlet(np.ones(count), 300)
     labels, classes = np.array([random.choice(levels, p=row) for row in chances]), levels[chances.argmax(axis=1)]
     measures = measure_test(labels, Predictions(chances @ levels, classes, chances, levels), levels, None, labels)
-    precision, recall, f1, _ = peer.precision_recall_fscore_support(labels, classes)
+    precision, recall, f1, _ = peer.precision_recall_fscore_support(labels, classes, average=None)
     assert measures["f1"] == pytest.approx(f1.mean())
     assert [measures[f"precision_{level:g}"] for level in levels] == pytest.approx(precision)
     assert [measures[f"recall_{level:g}"] for level in levels] == pytest.approx(recall)

@@ -22,7 +22,7 @@ margins = make_pipeline(CountVectorizer(), LinearSVC())
 number = 5
 
 def logistic():
-    return make_pipeline(CountVectorizer(), LogisticRegression(C=100))
+    return make_pipeline(CountVectorizer(), LogisticRegression(alpha=0.01))
 
 class Lookup:
     def fit(self, texts, scores):

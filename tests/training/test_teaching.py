@@ -50,7 +50,7 @@ def test_a_bad_teacher_is_trusted_less():
 
 def test_the_untaught_fit_keeps_the_presets_rate(monkeypatch):
     teach = Mock(wraps=teaching.teach)
-    monkeypatch.setattr(teaching, "teach", teach)
+    monkeypatch.setattr("cmsm.training.fit.teach", teach)
     train(knowing, method="gradual-identity", m=3)
     untaught, alone = teach.call_args.args[2], train(method="gradual-identity", m=3).model
     assert untaught.score(TEST.texts).tolist() == alone.score(TEST.texts).tolist()

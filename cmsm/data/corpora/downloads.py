@@ -9,6 +9,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import pooch
+lazy import requests
+
 from cmsm.console import say
 from cmsm.data.dataset import Dataset
 from cmsm.data.streams import check_unpacked_size
@@ -67,8 +70,6 @@ def download_folder() -> Path:
 
 def download(name: str, read: Callable[[Path], Dataset]) -> Path:
     """Fetch the data set, check it by what `read` makes of it, and only then put it in the cache."""
-    import pooch
-
     source, target = DOWNLOADS[name], download_folder() / DOWNLOADS[name].place
     by_hand = (
         f"Get {source.url} yourself, and put its {', '.join(source.files)} "
@@ -92,8 +93,6 @@ def download(name: str, read: Callable[[Path], Dataset]) -> Path:
 
 
 def _reason(error: Exception) -> str:
-    import requests
-
     if isinstance(error, requests.ConnectionError | requests.Timeout):
         return "the server cannot be reached"
     return str(error).rstrip(".")
@@ -101,8 +100,6 @@ def _reason(error: Exception) -> str:
 
 def _unpack(archive: Path, files: tuple[str, ...], folder: Path) -> None:
     """The wanted files go into the folder under our own names, wherever in the archive they are."""
-    import pooch
-
     with zipfile.ZipFile(archive) as packed:
         check_unpacked_size("the archive", sum(member.file_size for member in packed.infolist()))
     pooch.get_logger().setLevel("WARNING")

@@ -113,7 +113,7 @@ def _define(operation: Any, instruction: str) -> None:
         else:
             number = context.cast(builder, arguments[0], signature.args[0], signature.return_type.dtype)
             lefts = [_spread(builder, number, piece.type) for piece in rights]
-        return _joined(builder, map(getattr(builder, instruction), lefts, rights))
+        return _joined(builder, map(getattr(builder, instruction), lefts, rights, strict=True))
 
 
 type_callable(lanes.limit)(lambda context: lambda vector, bound: vector)
