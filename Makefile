@@ -1,4 +1,4 @@
-# Every target sets up .venv first, from the pinned versions. Only Python 3.15 or later and make are needed.
+# Every target sets up .venv first, from the pinned versions. The README says what must be installed.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
