@@ -28,6 +28,7 @@ _POLARITIES = {degree + word: side * size for word, side in _SIDES.items() for d
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat"}
 _USUAL_SCALES = ((1, 5), (0, 4), (0, 1), (1, 7), (1, 10), (0, 10), (0, 100))
 _MOST_ODD_VALUES, _MOST_ODD_SHARE, _MOST_UNRATED_SHARE = 10, 0.2, 0.1
+_FEWEST_ROWS_OF_A_KIND = 3  # with fewer, the fault may be the rows' and not the column's
 
 
 def label_key(label: Any) -> str:
@@ -102,6 +103,11 @@ def decode_numbers(values: list[Any], codes: np.ndarray, place: Place) -> np.nda
     cells = list(map(str, values))
     quantities = list(map(quantity_in, cells))
     numbers = np.array([number for number, _ in quantities], np.float64)
+    if len(codes) >= _FEWEST_ROWS_OF_A_KIND and not np.isfinite(numbers).any() and not is_missing(cells[codes[0]]):
+        raise CmsmError(
+            f"{place(0)} holds {cells[codes[0]].strip()[:40]!r}, which is not a number, nor are the cells below it. "
+            "Choose a column of numbers, or write this one as numbers."
+        )
     refuse(~np.isfinite(numbers), "which is not a number")
     unit = quantities[np.bincount(codes).argmax()][1] if len(codes) else ""
     refuse([other != unit for _, other in quantities], "which is not written like the others")

@@ -124,6 +124,7 @@ def test_a_spreadsheets_file_with_other_columns():
     [
         ("text,rating\nvery good,5\nnice room,4\nvery bad,\n", "line 4: column 'rating' is empty"),
         ("text,rating\nvery good,5\nnice room,4\nvery bad,five\n", "line 4.*'five'"),
+        ("text,rating\nvery good,pos\nnice room,pos\nvery bad,neg\n", "line 2.*'pos'.*Choose a column of numbers"),
         ("text,rating\nthe,5\n", "no review with two"),
         ("text\nvery good\n", "--rating-column"),
     ],
