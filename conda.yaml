@@ -10,6 +10,7 @@ dependencies:
       - --constraint requirements.txt
       - click==8.5.1
       - filelock==4.7.0
+      - gitpython==3.2.1
       - jinja2==3.1.6
       - llvmlite==0.50.0
       - matplotlib==3.11.2

@@ -1,5 +1,6 @@
 """pyproject.toml, the pins, conda.yaml, MLproject and the settings say the same."""
 
+import ast
 import re
 import shlex
 import sys
@@ -98,9 +99,11 @@ def test_every_library_that_the_package_imports_is_declared():
     requirements = chain(PROJECT["dependencies"], *PROJECT["optional-dependencies"].values())
     declared = {canonicalize_name(Requirement(line).name) for line in requirements}
     source = "\n".join(path.read_text(encoding="utf-8") for path in (ROOT / "cmsm").rglob("*.py"))
-    imports = re.findall(r"^ *(?:import (\w+)(?=[\w.]*(?: as \w+)?(?:$|  #))|from (\w+)[\w.]* import )", source, re.M)
+    nodes = list(ast.walk(ast.parse(source)))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
     owners = packages_distributions()
-    for module in set(chain(*imports)) - sys.stdlib_module_names - {"", "cmsm"}:
+    for module in {name.partition(".")[0] for name in modules} - sys.stdlib_module_names - {"cmsm"}:
         assert declared & set(map(canonicalize_name, owners.get(module, [module]))), module
 
 
