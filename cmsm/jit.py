@@ -85,7 +85,7 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def source_files(module: str) -> list[Path]:
-    """The files of the compiler, the module, and every module of ours that those import at their top, at any depth."""
+    """The files of the compiler, the module, and every module of ours that those import eagerly, at any depth."""
     files: set[Path] = set()
     waiting = [module, "cmsm.compiler"]
     while waiting:

@@ -8,8 +8,6 @@ import pytest
 from cmsm.tracking.queries import find_rows
 from cmsm.tracking.store import open_store
 
-pytestmark = pytest.mark.ci
-
 PROJECT = Path(__file__).parents[1]
 
 
@@ -25,6 +23,12 @@ def mlflow_run(entry_point, *parameters):
     return find_rows(open_store())[-1]
 
 
+def test_the_main_job(tracking_uri):
+    run = mlflow_run("main", "m=200")
+    assert (run["kind"], run["data_name"], run["m"]) == ("train", "starter", 200)
+
+
+@pytest.mark.ci
 def test_the_main_job_on_real_data(real_data, tracking_uri, tmp_path):
     data = os.path.relpath(real_data / "SCL-OPP.txt")
     run = mlflow_run("main", "m=200", f"file={data}", "learning_rate=0.050", "rescale=true", "out=my model.cmsm")
@@ -33,6 +37,7 @@ def test_the_main_job_on_real_data(real_data, tracking_uri, tmp_path):
     assert sum(path.stat().st_size for path in (tmp_path / "mlruns").rglob("*")) < 30e6
 
 
+@pytest.mark.ci
 @pytest.mark.parametrize("entry_point", ["cv", "sweep"])
 def test_folds_hang_under_the_run_that_mlflow_made(entry_point, tracking_uri):
     Path("mine.yaml").write_text("m: 2")
