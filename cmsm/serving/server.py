@@ -23,7 +23,10 @@ _CHECKS_IN_A_LIMIT = 4
 
 
 class ImpatientConnection(H11Protocol):
-    """uvicorn alone waits for ever on a client that sends no headers, or reads no reply."""
+    """uvicorn alone waits for ever on a client that sends no headers, or reads no reply.
+
+    It builds on h11, as with httptools uvicorn drops the body of a request that offers to upgrade to HTTP/2.
+    """
 
     def __init__(self, *arguments: Any, seconds: float, **options: Any) -> None:
         super().__init__(*arguments, **options)
