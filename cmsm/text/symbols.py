@@ -12,13 +12,13 @@ KEPT = byte_table("".join(set(string.punctuation) - set("'\"`*_\\")))
 ENDS_SENTENCE = byte_table(".!?")
 _EYES = byte_table(":;=")
 _MOUTH = byte_table(dict(zip(")](['DdPp/", "))((\0ddpp/", strict=True)))
-_APOSTROPHE, _DOT, _HYPHEN, _COLON, _AT = b"'.-:@"
+_SPACE, _APOSTROPHE, _DOT, _HYPHEN, _COLON, _AT = b" '.-:@"
 _HEART, _ELLIPSIS, _DASH = map(chunk_of, ("<3", "...", "--"))
 
 
 @helper
 def read_symbol(text: bytes, at: int) -> tuple[int, int, int]:
-    """The end, spelling and kind of an emoticon, a handle or a run of one mark. A lone hyphen has no spelling."""
+    """The end, spelling and kind of an emoticon, a handle or a run of one mark. A joining hyphen has no spelling."""
     byte, after = byte_at(text, at), at + 1
     if chunk_at(text, at) & 0xFFFF == _HEART and not LETTER[byte_at(text, at + 2)]:
         return at + 2, _HEART, WORD
@@ -39,5 +39,6 @@ def read_symbol(text: bytes, at: int) -> tuple[int, int, int]:
     if byte == _DOT and after > at + 1:
         return after, _ELLIPSIS, PUNCTUATION
     if byte == _HYPHEN:
-        return after, _DASH if after > at + 1 else 0, PUNCTUATION
+        stands_apart = byte_at(text, after) == _SPACE or byte_at(text, after) == 0  # as a dash or a bullet
+        return after, _DASH if after > at + 1 else _HYPHEN * stands_apart, PUNCTUATION
     return after, byte, SENTENCE_END if ENDS_SENTENCE[byte] else PUNCTUATION

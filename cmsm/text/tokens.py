@@ -12,10 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 from cmsm.jit import kernel, map_on_threads, thread_count
 from cmsm.text.batches import Batch, batches
 from cmsm.text.bytewise import Integers
-from cmsm.text.keys import empty_table, probe
+from cmsm.text.keys import PUNCTUATION, empty_table, key_of, probe
 from cmsm.text.scanner import scan_batch
 
 _BATCHES_PER_THREAD = 16
+# Tokeniser 1 had no such token, and its models must still know their rows.
+_HYPHEN_KEY = np.uint64(key_of("-", PUNCTUATION))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +46,7 @@ class Tokens:
         return taken
 
     def keys(self) -> NDArray[np.uint64]:
-        """A hash of each text's token sequence, the same in every process and data set."""
+        """A hash of each text's tokens but hyphens, the same in every process and data set."""
         return self._keys.copy()
 
     @cached_property
@@ -155,6 +157,7 @@ def _hash_texts(word_keys: Integers, ids: Integers, offsets: Integers, hashes: I
     for text in range(len(hashes)):
         state = np.uint64(1)
         for at in range(offsets[text], offsets[text + 1]):
-            state = (state ^ word_keys[ids[at]]) * np.uint64(0x9E3779B97F4A7C15)
-            state ^= state >> np.uint64(29)
+            if word_keys[ids[at]] != _HYPHEN_KEY:
+                state = (state ^ word_keys[ids[at]]) * np.uint64(0x9E3779B97F4A7C15)
+                state ^= state >> np.uint64(29)
         hashes[text] = state

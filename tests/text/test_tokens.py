@@ -41,6 +41,7 @@ def spelt(text):
         ("good !", ["good!", "GOOOOOD!!!", "good !"]),
         ("well ... no", ["well... no", "well..no", "well… no"]),
         ("well made", ["well-made", "well\u00a0made", "well<br />made", "well\r\nmade", "well\0made"]),
+        ("no - great", ["no - great", "no- great", "no\n- great", "no -\u00a0great"]),
         ("#love na null true", ["#Love NA null TRUE"]),
         (":) :( :d <3", [":-))) :'( ;D <3"]),
         ("👍 ❤ ok", ["👍🏽❤️ok"]),
@@ -113,6 +114,7 @@ def test_addresses_have_the_exported_keys_and_are_no_words():
 def test_keys_are_those_of_the_first_tokeniser():
     texts = ["It isn't #GREAT, Mr. X... :-) 3.5!", "Très déçu 不好 👍🏽 incomprehensibilities"]
     assert tokenise(texts).keys().tolist() == [2883898144497676996, 10538999083977570060]
+    assert tokenise([f"- {text} -" for text in texts]).keys().tolist() == tokenise(texts).keys().tolist()
 
 
 def test_each_special_word_has_a_slot_of_its_own():
@@ -193,7 +195,8 @@ def test_a_text_is_read_alike_whatever_its_neighbours(texts):
     together = tokenise(texts)
     assert together.lists() == [tokenise([text]).lists()[0] for text in texts]
     assert together.keys().tolist() == [tokenise([text]).keys()[0] for text in texts]
-    assert len(set(together.keys().tolist())) == len(set(map(tuple, together.lists())))
+    distinct = {tuple(word for word in tokens if word != "-") for tokens in together.lists()}
+    assert len(set(together.keys().tolist())) == len(distinct)
 
 
 @seeded
