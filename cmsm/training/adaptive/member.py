@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from cmsm.jit import map_on_threads
+from cmsm.model.channels import CARRY, LANES, OWN
 from cmsm.model.simd.lanes import Floats, aligned
 from cmsm.text.bytewise import Integers
 from cmsm.training.adaptive.start import Start
 from cmsm.training.adaptive.steps import (
     COLUMNS,
     INTENSITY,
+    LARGEST_OWN_CARRY,
     SCORE,
     SQUARES,
     USES,
@@ -100,6 +102,9 @@ class Member:
         moves.link[:2] /= SHARDS
         for learned, move in zip(self._learned, moves, strict=True):
             learned += move
+        # From beyond the limit, every shard would step back to it, and their sum would overshoot further each round.
+        carries = self._learned.own.reshape(-1, OWN, LANES)[:, CARRY]
+        np.clip(carries, -LARGEST_OWN_CARRY, LARGEST_OWN_CARRY, out=carries)
 
     def _penalise(self) -> None:
         """Draw each word back toward its start, by as much as its steps in this round would have."""

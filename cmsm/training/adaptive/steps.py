@@ -46,7 +46,7 @@ WORD_FACTS = np.dtype(
     ]
 )
 _TOKENS_PER_SHARED_STEP = 32  # a step for each short phrase would cost more than the phrase
-_LARGEST_OWN_CARRY = 1.8
+LARGEST_OWN_CARRY = 1.8
 
 
 class Parameters(NamedTuple):
@@ -166,7 +166,7 @@ def _carry_backward(
         _add(own, mine + SEND * LANES, (step * rates.send) * of_send)
         _add(own, mine + HEAR * LANES, (step * rates.hear) * of_hear)
         carried = fetch(own, mine + CARRY * LANES, GROUP) + (step * rates.carry) * of_carry
-        store(own, mine + CARRY * LANES, limit(carried, _LARGEST_OWN_CARRY))
+        store(own, mine + CARRY * LANES, limit(carried, LARGEST_OWN_CARRY))
     _add(scratch.shared_slopes, first + SEND_ONE * LANES, send_one)
     _add(scratch.shared_slopes, first + SEND_SCORE * LANES, send_score)
     _add(scratch.shared_slopes, first + SEND_SIZE * LANES, send_size)
