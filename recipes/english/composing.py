@@ -9,6 +9,7 @@ import pandas as pd
 from recipes.english.frames import FRAMES, SIDED, WORDS
 
 ROWS_FOR_EACH_SIDE = 250
+ROWS_WITH_A_PAUSE = 20_000  # with far fewer, a comma goes on letting negation through
 
 _SLOT = re.compile(r"\{(\w+)\}")
 _AFTER_A_DEGREE = re.compile(
@@ -17,6 +18,9 @@ _AFTER_A_DEGREE = re.compile(
 _NO_PLAIN_CLAUSE = re.compile(
     r"\b(not?|never|but|(al)?though|if|nothing|however|yet)\b|n.t\b|[?,:;\"(]|[.!] ", re.IGNORECASE
 )
+_NEGATED_CLAUSE = re.compile(r"[\w' ]*(\b(not?|never|nothing)|n't) [\w' ]+", re.IGNORECASE)
+_PAUSES = (", ", ", ", ", ", " - ", ": ")
+_FIRST_SHARE, _SECOND_SHARE = 0.7, 0.9
 _THING = r"(?:the|this|that|my|our|your|his|her|their|a|these|any|all) (?:[a-z]+ )?[a-z]{3,}(?=[.,!]| was| is)"
 _PLAIN = {"thing": rf"\b{_THING}", "place": rf"\b(?:in|on|at|of|for|from|with|during|about|by|to) {_THING}"}
 _LIKE_AN_ADJECTIVE = re.compile(r"(un|in|im|dis)\w+(able|ible|ful|ent|ant|al|ive|ing|ed|y)(?<!ly)(?<!ity)")
@@ -36,12 +40,7 @@ def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
         plain[name] = [text for text in phrases if all(abs(scores.get(word, 0)) < _MILD for word in text.split())]
     adjectives = [(word, scores.get(word, 0)) for word, count in sorted(uses.items()) for _ in range(round(count**0.4))]
     adjectives += [(word, score) for word, score in scores.items() if _LIKE_AN_ADJECTIVE.fullmatch(word)]
-    short = sentences[sentences["text"].str.count(" ").between(2, 8)]
-    clauses = [
-        (text.rstrip(".! "), score)
-        for text, score in short[["text", "score"]].to_numpy()
-        if not _NO_PLAIN_CLAUSE.search(text)
-    ]
+    clauses = [(text, score) for text, score in _short(sentences, 3) if not _NO_PLAIN_CLAUSE.search(text)]
     fillings = {
         side: {
             **{name: [(word, _USUAL_STRENGTH) for word in lists[side < 0].split("|")] for name, lists in SIDED.items()},
@@ -58,6 +57,26 @@ def compose(sentences: pd.DataFrame, words: pd.DataFrame) -> pd.DataFrame:
             text, strength = _fill(frame, plain, fillings[side], fillings[-side], random)
             rows.append((text + random.choice(["", ".", ".", ".", "!"]), side * (factors[side < 0] or 0) * strength))
     return pd.DataFrame(rows, columns=["text", "score"])
+
+
+def after_a_pause(sentences: pd.DataFrame) -> pd.DataFrame:
+    """A negated clause and then a plain one, as in "No lift, lovely view". The negation ends at the pause."""
+    firsts = [(text, score) for text, score in _short(sentences, 2) if _NEGATED_CLAUSE.fullmatch(text)]
+    seconds = [
+        (text, score)
+        for text, score in _short(sentences, 1)
+        if abs(score) > _CLEAR and not _NO_PLAIN_CLAUSE.search(text)
+    ]
+    random, joined = Random(0), []
+    for _ in range(ROWS_WITH_A_PAUSE):
+        (first, before), (second, after) = random.choice(firsts), random.choice(seconds)
+        joined.append((first + random.choice(_PAUSES) + second, _FIRST_SHARE * before + _SECOND_SHARE * after))
+    return pd.DataFrame(joined, columns=["text", "score"])
+
+
+def _short(rows: pd.DataFrame, fewest_words: int) -> list[Filling]:
+    short = rows[rows["text"].str.count(" ").between(fewest_words - 1, 8)]
+    return [(text.rstrip(".! "), score) for text, score in short[["text", "score"]].to_numpy()]
 
 
 def _fill(

@@ -22,7 +22,7 @@ from cmsm.training.fit import fit
 from cmsm.training.grading import fit_classes
 from cmsm.training.learner import Judged
 from recipes.english import questions
-from recipes.english.composing import compose, in_context
+from recipes.english.composing import after_a_pause, compose, in_context
 from recipes.english.neutral_words import neutral_words
 from recipes.english.sources import HERE, labelled, written
 
@@ -67,7 +67,7 @@ def all_rows(teacher: Path) -> pd.DataFrame:
     parts = {
         "teacher": sentences,
         "teacher's words": words,
-        "composed": compose(sentences, words),
+        "composed": pd.concat([compose(sentences, words), after_a_pause(sentences)]),
         "written/phrasing": pd.concat([labelled("written/phrasing")] * 3),  # three steps teach more than one heavy one
         "lexicons": pd.concat([*lexicons, pd.DataFrame({"text": vader.texts, "score": vader.scores / 3.6})[plain]]),
         "listed": listed,

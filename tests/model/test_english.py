@@ -63,6 +63,13 @@ def test_everyday_turns_of_phrase_fall_on_their_side():
     assert ENGLISH.score(["I wish it was good"]) < 0.1
 
 
+@pytest.mark.parametrize("pause", [", ", " - ", " — ", "; ", ": "])
+@pytest.mark.parametrize("first", ["No complaints", "Won't be back", "Not cheap", "I didn't see the pool"])
+def test_negation_ends_with_its_clause(first, pause):
+    ordered = [f"{first}{pause}awful service", first, f"{first}{pause}great food"]
+    assert (np.diff(ENGLISH.score(ordered)) > 0).all()
+
+
 def test_html_around_a_text_changes_nothing():
     marked = ['<div class="bad error"><b>No</b> pool</div><p>Great food</p>', "<li>No pool</li><li>Great food</li>"]
     assert ENGLISH.score(marked).tolist() == ENGLISH.score(["No pool. Great food"] * 2).tolist()

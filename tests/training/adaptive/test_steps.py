@@ -2,10 +2,12 @@ import numpy as np
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
+from cmsm.model.channels import CARRY, LANES, OWN
 from cmsm.training.adaptive.calibration import Calibration, calibrate, polarities
 from cmsm.training.adaptive.learner import Adaptive
+from cmsm.training.adaptive.member import Member
 from cmsm.training.adaptive.rescaling import rescaled
-from cmsm.training.adaptive.steps import COLUMNS, SQUARES, Parameters
+from cmsm.training.adaptive.steps import COLUMNS, LARGEST_OWN_CARRY, SQUARES, Parameters
 from cmsm.training.fit import fit
 from cmsm.training.resources import Resources
 from cmsm.training.slopes import slope_at, slope_table, slopes_at
@@ -44,6 +46,18 @@ def test_a_tiny_step_follows_the_finite_difference_gradient():
         nudge = (1e-2 * slope / np.linalg.norm(slope)).astype(np.float32)
         change = loss(start._replace(**{name: before + nudge})) - loss(start._replace(**{name: before - nudge}))
         np.testing.assert_allclose(np.linalg.norm(slope), change / 2e-2, rtol=0.02, err_msg=name)
+
+
+def test_merged_shards_keep_each_carry_within_its_limit():
+    """Four shards that each step to the limit would add up to four times it, and then swing ever wider."""
+    rows = Dataset("same", ["not very good", "not very bad", "good", "bad"] * 4, [-1, 1, 1, -1] * 4)
+    training_set = gather(rows, rows.take([]), Resources(), np.empty(0, np.uint64), ready=False)
+    course = Adaptive(training_set, Adaptive.complete(Settings(dropout=0), training_set))._course
+    course = course._replace(rates=course.rates._replace(carry=np.float32(1000)))
+    member = Member(course, np.random.default_rng(0))
+    for _ in range(20):
+        member.step(np.arange(len(rows)), 0, sharded=True)
+    assert 1 < np.abs(member.average.own.reshape(-1, OWN, LANES)[:, CARRY]).max() <= LARGEST_OWN_CARRY + 1e-5
 
 
 def test_a_slope_table_gives_the_loss_at_any_error():
