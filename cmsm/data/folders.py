@@ -37,13 +37,18 @@ def open_folders(root: Path, encoding: str, order: Sequence[str]) -> Table | Non
             for folder in folders
             if folder not in others
             for file in sorted(folder.rglob("*"))
-            if file.is_file() and not file.name.startswith(".") and _is_text(file, folder.name, keys)
+            if file.is_file() and not _is_hidden(file.relative_to(folder)) and _is_text(file, folder.name, keys)
         ]
         return Folders(root, files, encoding) if len({label for _, label, _ in files}) > 1 else None
 
 
 def _inside(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__")))
+
+
+def _is_hidden(path: Path) -> bool:
+    """Such as the copies that Jupyter keeps in .ipynb_checkpoints."""
+    return any(part.startswith(".") for part in path.parts)
 
 
 def _is_text(file: Path, label: str, keys: set[str]) -> bool:

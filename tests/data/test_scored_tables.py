@@ -113,6 +113,8 @@ def test_folders_of_texts():
         folder = Path("films", "test" if at < 20 else "train", "unsup" if at > 115 else ["neg", "pos"][at % 2])
         folder.mkdir(parents=True, exist_ok=True)
         (folder / f"{at}.txt").write_text(text)
+    Path("films/train/pos/.ipynb_checkpoints").mkdir()
+    Path("films/train/pos/.ipynb_checkpoints/21-checkpoint.txt").write_text("an older draft")
     flat, split = load("films/train"), load("films")
     assert flat.names == ("neg", "pos") and flat.parts is None
     assert dict(zip(flat.texts, flat.scores, strict=True)) == {TEXTS[at]: at % 2 for at in range(20, 116)}
@@ -182,10 +184,29 @@ def test_a_time_column_tests_on_the_future(form):
     assert days[kept].max() < days[aside].min() and len(aside) == 12
 
 
+@pytest.mark.parametrize(
+    "dates",
+    [
+        ["2024-01-05", "2024-02-01 00:00:00", "25/03/2024"],
+        ["25 DEC 2023", "07 SEPT 2024", "05 OCT 2024"],
+        ["Fri 05/01/2024", "Thu 01/02/2024", "Mon 25/03/2024"],
+        ["10:00 05.01.24", "10:00 01.02.24", "10:00 25.03.24"],
+        ["12.2023", "01.2024", "02.2024"],
+        ["Mon Apr 06 22:19:45 PDT 2009", "Mon Apr 06 22:19:49 PDT 2009", "Sat May 02 01:00:00 PDT 2009"],
+    ],
+)
+def test_dates_as_people_write_them_keep_their_order(dates):
+    assert load(saved(text=TEXTS, score=STARS, when=dates * 40), time_column="when").times.tolist() == [0, 1, 2] * 40
+
+
 def test_few_or_unclear_times():
     years = load(saved(text=TEXTS, score=STARS, year=[2020] * 100 + [2021, 2022, 2023, 2023] * 5), time_column="year")
     assert fold_count(years, DataSettings()) == 2 and len(make_fold(years, DataSettings(fold=1)).train) == 100
-    for dates, message in [(["01/02/2024", "02/01/2024"], "the day or the month"), (["2024-01-02", "soon"], "line 3")]:
+    for dates, message in [
+        (["01/02/2024", "02/01/2024"], "the day or the month"),
+        (["2024-01-02", "soon"], "line 3"),
+        (["Dec-23", "Jan-24"], "line 2: column 'when' holds 'Dec-23', which is not a date"),
+    ]:
         with pytest.raises(CmsmError, match=message):
             load(saved(text=TEXTS, score=STARS, when=dates * 60), time_column="when")
     with pytest.raises(CmsmError, match="starter has no column 'when'"):
