@@ -62,6 +62,7 @@ class Source:
     chunks: Iterator[Chunk]
     delimiter: str = ","
     schema: pa.Schema | None = None  # of a Parquet file
+    unit: str = "line"  # what the chunks' `lines` count
 
 
 def check_width(name: str, width: int) -> None:

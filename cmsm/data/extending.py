@@ -114,9 +114,10 @@ def _output_format(table: Table, out: str | None, as_json: bool) -> str:
     printed = _PRINTED_AS.get(table.format, table.format)
     if not out or suffix_of(out) in ("", ".txt", ".out"):
         return printed
-    if suffix_of(out) not in FORMATS or out.lower().endswith((".xlsm", ".xlsm.gz", ".xlsx.gz", ".parquet.gz")):
+    format = FORMATS.get(suffix_of(out))
+    if not format or suffix_of(out) == ".xlsm" or (format in ("parquet", "xlsx") and out.lower().endswith(".gz")):
         raise CmsmError(f"Cannot write {out}: end its name with .csv, .tsv, .jsonl, .json, .parquet or .xlsx.")
-    return FORMATS[suffix_of(out)]
+    return format
 
 
 def _column_names(table: Table, text_column: int, unique: bool) -> list[str]:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cmsm.console import say
 from cmsm.data import delimited, streams
 from cmsm.data.chunks import Chunk, Source, cell_text, is_bytes, to_numpy, trimmed, values_of
 from cmsm.data.labels import Place, decode_numbers
@@ -36,7 +37,7 @@ class Table:
 
     def __init__(self, name: str, source: Source, whole: bool = False) -> None:
         self.name, self.format, self.delimiter, self.schema = name, source.format, source.delimiter, source.schema
-        self.header, self.width, self.whole = source.header, source.width, whole
+        self.header, self.width, self.unit, self.whole = source.header, source.width, source.unit, whole
         self._chunks: Iterable[Chunk] = map(self._check_lengths, source.chunks)
         if whole:
             with streams.reading(name):
@@ -85,7 +86,7 @@ class Table:
 
         def place(row: int) -> str:
             lines = np.concatenate([each.lines for each in ([chunk] if chunk else self.chunks())])
-            return f"{self.name}, line {lines[row]}: column {self.label(column)}"
+            return f"{self.name}, {self.unit} {lines[row]}: column {self.label(column)}"
 
         return place
 
@@ -195,11 +196,14 @@ def open_table(
             blocks = streams.line_blocks(stream, name, encoding, eager)
             first = next(blocks, b"")
             blocks = chain([first] if first else [], blocks)
+            labelled = format not in ("lines", "jsonl") and delimited.labelled_lines_pattern(first)
+            if labelled and lines and not whole:
+                say(f"{name}: the label on each line counts as words. To set it apart, give --text-column text.")
             if format == "jsonl" or (not format and first.lstrip().startswith(b'{"')):
                 with streams.reading(name):
                     source = read_json(name, blocks)
-            elif format != "lines" and (pattern := delimited.labelled_lines_pattern(first)) and (whole or not lines):
-                source = delimited.read_labelled_lines(name, blocks, pattern)
+            elif labelled and (whole or not lines):
+                source = delimited.read_labelled_lines(name, blocks, labelled)
             elif format == "lines" or (lines and not format and (eager or not delimited.has_tab_columns(first))):
                 source = delimited.read_lines(blocks)
             else:

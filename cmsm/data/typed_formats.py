@@ -1,6 +1,7 @@
 """JSON, Parquet and xlsx: formats whose cells have types."""
 
 import json
+import re
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +41,9 @@ def read_json(name: str, blocks: Iterator[bytes]) -> Source:
         for block in blocks:
             whole += block
             check_unpacked_size(name, len(whole))
-        head = [_record(name, item, line) for line, item in enumerate(_parse_json(name, whole.decode(), 1), 1)]
+        head = [_record(name, item, at, "item") for at, item in enumerate(_parse_json(name, whole.decode(), 1), 1)]
+    elif re.match(rb"\s*\{[ \t]*[\r\n]", first):
+        raise CmsmError(f"{name} spreads an object over several lines. Write one object a line, or one array of them.")
     else:
         head = records_of(name, lines_of(first)[:SAMPLE_ROWS], 1)
     if {type(value) for record in head for value in record.values()} in ({dict}, {list}, {dict, list}):
@@ -69,10 +72,9 @@ def read_json(name: str, blocks: Iterator[bytes]) -> Source:
                 else chunk_of(records_of(name, written, lines[0]), lines, written)
             )
 
-    # An array's items are numbered as if each had a line.
-    return Source(
-        "jsonl", header, len(header), iter([chunk_of(head, range(1, len(head) + 1))]) if is_array else chunks()
-    )
+    if is_array:
+        return Source("jsonl", header, len(header), iter([chunk_of(head, range(1, len(head) + 1))]), unit="item")
+    return Source("jsonl", header, len(header), chunks())
 
 
 def records_of(name: str, lines: pa.Array, first: int) -> list[dict[str, Any]]:
@@ -113,9 +115,9 @@ def _parse_json(name: str, text: str, line: int) -> Any:
         raise CmsmError(f"{name}, line {line}: the JSON nests too deeply or holds too long a number.") from None
 
 
-def _record(name: str, value: Any, line: int) -> dict[str, Any]:
+def _record(name: str, value: Any, number: int, unit: str = "line") -> dict[str, Any]:
     if not isinstance(value, dict | str):
-        raise CmsmError(f'{name}, line {line}: expected an object such as {{"text": "not bad", "score": 0.4}}.')
+        raise CmsmError(f'{name}, {unit} {number}: expected an object such as {{"text": "not bad", "score": 0.4}}.')
     return {"text": value} if isinstance(value, str) else value
 
 
@@ -135,8 +137,10 @@ def _reading_as(name: str, format: str) -> Iterator[None]:
 def read_parquet(name: str, stream: Any) -> Source:
     with _reading_as(name, "Parquet"):
         file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=BYTES_PER_BATCH)
-        schema, index = _with_range_index(file.schema_arrow, file.metadata.num_rows)
+        schema, index = _with_range_index(_with_plain_names(file.schema_arrow), file.metadata.num_rows)
         sizes = [file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups)]
+    if not schema.names:
+        raise CmsmError(f"{name} has no columns.")
     check_unpacked_size(f"A row group of {name}", max(sizes, default=0))
     batch_size = min(max(BYTES_PER_BATCH * file.metadata.num_rows // max(sum(sizes), 1), 1), ROWS_PER_BLOCK)
 
@@ -152,6 +156,18 @@ def read_parquet(name: str, stream: Any) -> Source:
             yield Chunk([*batch.columns, *added], range(row + 1, (row := row + len(batch)) + 1))
 
     return Source("parquet", schema.names, len(schema), chunks(), schema=schema)
+
+
+def _with_plain_names(schema: pa.Schema) -> pa.Schema:
+    """pandas notes if it named the columns by numbers or tuples, and could not read a copy with a column `score`."""
+    notes = schema.pandas_metadata or {}
+    if [level["pandas_type"] for level in notes.get("column_indexes", ())] in ([], ["unicode"]):
+        return schema
+    return _with_notes(schema, notes | {"column_indexes": []})
+
+
+def _with_notes(schema: pa.Schema, notes: dict[str, Any]) -> pa.Schema:
+    return schema.with_metadata(schema.metadata | {b"pandas": json.dumps(notes)})
 
 
 def _with_range_index(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range]:
@@ -170,9 +186,7 @@ def _with_range_index(schema: pa.Schema, rows: int) -> tuple[pa.Schema, range]:
         "metadata": None,
     }
     notes |= {"index_columns": [field], "columns": [*notes["columns"], column]}
-    return schema.append(pa.field(field, pa.int64())).with_metadata(
-        schema.metadata | {b"pandas": json.dumps(notes)}
-    ), ids
+    return _with_notes(schema.append(pa.field(field, pa.int64())), notes), ids
 
 
 def read_xlsx(name: str, stream: Any, expected: Collection[str]) -> Source:

@@ -152,6 +152,24 @@ def test_a_pandas_index_of_consecutive_ids_comes_out(model, name):
     assert [row[1] for row in parsed(run("score", model, "--input", "in.parquet"))[1:]] == ["700", "701"]
 
 
+@pytest.mark.parametrize(
+    "names", [None, pd.MultiIndex.from_tuples([("a", "x"), ("a", "y")]), pd.Index(["a", "b"], name="field")]
+)
+def test_pandas_reads_the_output_whatever_named_the_columns(model, names):
+    pd.DataFrame([["not bad", 7]], columns=names).to_parquet("in.parquet")
+    run("score", model, "--input", "in.parquet", "--out", "out.parquet")
+    frame = pd.read_parquet("out.parquet")
+    assert (frame.iloc[0, :2].tolist(), list(frame)[2:]) == (["not bad", 7], ADDED)
+    assert frame.columns.name == getattr(names, "name", None)
+
+
+def test_labels_on_lines_get_advice_that_works(model):
+    Path("in.txt").write_text("__label__pos good\n__label__neg bad\n")
+    assert "--text-column text" in CliRunner().invoke(main, ["score", model, "--input", "in.txt"]).stderr
+    rows = parsed(run("score", model, "--input", "in.txt", "--text-column", "text"), "\t")
+    assert [row[:2] for row in rows] == [["text", "label"], ["good", "pos"], ["bad", "neg"]]
+
+
 @pytest.mark.parametrize("out", ["out.csv", "out.tsv", "out.jsonl", "out.parquet", "out.xlsx"])
 def test_cells_come_back_as_they_came(model, out):
     Path("in.csv").write_bytes(b'id,text,note\r\n  007,"good\r\nreally",_x000D_ \r\n')
@@ -244,6 +262,7 @@ def test_formulas_stay_text_in_spreadsheets(model):
         (["--input", "in.csv", "--encoding", "zip"], "Unknown encoding"),
         (["good", "--input", "in.csv"], "not both"),
         (["good", "--out", "a.pdf"], "end its name with .csv"),
+        (["good", "--out", "a.pq.gz"], "end its name with .csv"),
         (["good", "--out", "kept.csv/a.csv"], "Cannot write"),
         (["a" * 40_000, "--out", "a.xlsx"], "over xlsx's limit"),
     ],

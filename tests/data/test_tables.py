@@ -93,6 +93,12 @@ def test_parquet_keeps_short_floats_as_typed():
     assert rows_of("a.parquet") == [("NA", 0.1), ("bad", -0.7)]
 
 
+def test_parquet_without_columns_is_refused():
+    pd.DataFrame().to_parquet("a.parquet")
+    with pytest.raises(CmsmError, match=r"a\.parquet has no columns"):
+        read_scored("a.parquet")
+
+
 def test_parquet_whose_texts_are_not_utf8_is_refused():
     texts = pyarrow.array(["café noir".encode("cp1252")]).view(pyarrow.string())
     pyarrow.parquet.write_table(pyarrow.table({"text": texts, "score": [1]}), "a.parquet")
@@ -181,6 +187,9 @@ def test_another_encoding_must_be_named(encoding):
         ("a.jsonl", JSON_ROWS[0] + "\n{oops\n", "line 2: not valid JSON"),
         ("a.jsonl", JSON_ROWS[0] + "\n7\n", "line 2: expected an object"),
         ("a.jsonl", JSON_ROWS[0] + '\n{"text": "x"}\n', "line 2: column 'score' is empty"),
+        ("a.json", json.dumps({"data": [{"text": "x", "score": 1}]}, indent=2), "an object over several lines"),
+        ("a.json", json.dumps([{"text": "x", "score": 1}, {"text": "y"}], indent=2), "item 2: column 'score' is empty"),
+        ("a.json", json.dumps([{"text": "x", "score": 1}, 7], indent=2), "item 2: expected an object"),
         ("a.jsonl", '{"a":' * 100_000, "nests too deeply"),
         ("a.xlsx", CSV, "not a readable xlsx file"),
         ("a.parquet", CSV, "not a readable Parquet file"),
