@@ -85,6 +85,13 @@ def test_a_preset_by_path_is_that_method(name):
     assert Settings.for_method(method=conf_folder("methods") / f"{name}.yaml") == Settings.for_method(method=name)
 
 
+@pytest.mark.parametrize(("line", "message"), [("penalti: 1", "Unknown setting 'penalti'"), ("m: 0", "m must be")])
+def test_a_fault_in_a_method_file_names_the_file(line, message):
+    Path("mine.yaml").write_text(line)
+    with pytest.raises(CmsmError, match=rf"mine\.yaml: {message}"):
+        Settings.for_method(method="mine.yaml")
+
+
 @pytest.mark.parametrize(("named", "message"), [("mine.yaml", "names itself"), ("gradul", "Did you mean 'gradual'")])
 def test_a_method_file_that_names_no_method_is_refused(named, message):
     Path("mine.yaml").write_text(f"method: {named}")

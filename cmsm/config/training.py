@@ -8,8 +8,7 @@ from cmsm.config.losses import LOSSES
 from cmsm.config.optimisers import OPTIMISERS
 from cmsm.config.presets import read_method
 from cmsm.config.rules import Group, build, setting
-
-MAX_M = 10_000
+from cmsm.errors import CmsmError
 
 
 @dataclass(frozen=True)
@@ -19,7 +18,7 @@ class Settings(Group):
     method: str = setting(
         str, "adaptive", "A method or rival in conf/methods, a YAML file, or module:name for your own estimator."
     )
-    m: int = setting(int, 32, "Size of the word matrices.", low=1, high=MAX_M)
+    m: int = setting(int, 32, "Size of the word matrices.", low=1, high=10_000)
     seed: int = setting(int, 0, "Seed of the start and of the order of phrases.", low=0, high=2**32 - 1)
     block: int = setting(
         int, 8, "Train m // block small models and fold them into one; 0 trains one full matrix (batch, online).", low=0
@@ -83,6 +82,9 @@ class Settings(Group):
     def for_method(cls, **chosen: Any) -> Settings:
         """The defaults, then the method's preset, then every choice that is not None."""
         chosen = {name: value for name, value in chosen.items() if value is not None}
-        method = cls.rules()["method"].check("method", chosen.get("method", cls.method))
+        method = build(cls, chosen).method  # so that any later fault is the file's
         preset = read_method(method)
-        return build(cls, {**preset, **chosen, "method": preset["method"]})
+        try:
+            return build(cls, {**preset, **chosen, "method": preset["method"]})
+        except CmsmError as error:
+            raise CmsmError(f"{method}: {error}") from None
