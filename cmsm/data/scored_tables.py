@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -114,19 +115,18 @@ def _texts(table: Table, column: int) -> pa.ChunkedArray:
 
 
 def _labels(table: Table, column: int, order: Sequence[str], role: str) -> tuple[np.ndarray, tuple[Any, ...] | None]:
+    if role == "also" and order:  # which is the main data's, and may not fit these labels
+        with suppress(CmsmError):
+            return _labels(table, column, order, "data")
+        order = ()
     cells = table.cells(column)
-    if (role == "also" or not order) and (numbers := plain_numbers(cells)) is not None:
+    if not order and (numbers := plain_numbers(cells)) is not None:
         return numbers, None
     values: list[Any]
     values, codes = distinct(pc.replace_substring(cells, "__label__", ""))
     if table.format not in ("csv", "tsv") and set(values) <= {"TRUE", "FALSE"}:
         values = [value == "TRUE" for value in values]
-    try:
-        return decode_labels(values, codes, order, table.place(column))
-    except CmsmError:
-        if role != "also" or not order:
-            raise
-        return decode_labels(values, codes, (), table.place(column))  # the order was for the main data's labels
+    return decode_labels(values, codes, order, table.place(column))
 
 
 def _weights(table: Table, column: int) -> np.ndarray:

@@ -14,6 +14,7 @@ from cmsm.data.corpora.sst import TREE_FILES, read_sst, tree_folder
 from cmsm.data.dataset import Dataset
 from cmsm.data.folders import open_folders
 from cmsm.data.labels import read_labels
+from cmsm.data.numbers import is_number, number_in
 from cmsm.data.scales import Scale, sides_of, split_scale
 from cmsm.data.scored_tables import dataset_of, read_scored, read_texts
 from cmsm.data.streams import NotText
@@ -42,12 +43,15 @@ def load_dataset(settings: DataSettings, role: str = "data") -> Dataset:
 def load_also(settings: DataSettings) -> tuple[Dataset, ...]:
     """The other data sets to train on, without the rows that their own splits hold out."""
     shared = replace(settings, split=None, weight_column=None, group_column=None, time_column=None)
-    others = []
+    numbers, others = list(map(number_in, settings.labels)), []
     for source, scale in map(split_scale, settings.also):
+        # Numbers go by their own scale, unless none is stated and the labels' order is another, as in 5,4,3,2,1.
+        by_scale = all(map(is_number, settings.labels)) and (scale or numbers == sorted(numbers))
+        own = replace(shared, data=source, labels=() if by_scale else settings.labels)
         try:
-            other = load_dataset(replace(shared, data=source, encoding="utf-8"), "also")
+            other = load_dataset(replace(own, encoding="utf-8"), "also")
         except NotText:  # the encoding may be meant for the main data alone
-            other = load_dataset(replace(shared, data=source), "also")
+            other = load_dataset(own, "also")
         others.append(_with_scale(other if other.parts is None else other.take(other.parts.train), scale))
     return tuple(others)
 

@@ -10,7 +10,7 @@ from cmsm.data.layout import mostly
 from cmsm.data.numbers import is_number
 from cmsm.errors import CmsmError
 
-_DAY_AND_MONTH = re.compile(r"(?<![\w:./-])(\d\d?)[-./](\d\d?)[-./](?=\d)")
+_DAY_AND_MONTH = re.compile(r"(?<![\w:./-])(\d\d?)[-./] ?(\d\d?)[-./] ?(?=\d{4}|\d\d(?!:))")
 _MONTH_AND_YEAR = re.compile(r"\d\d?\.(19|20)\d\d")
 _ZONE = re.compile(r" (?!OCT|SEPT)[A-Z]{2,3}T\b")  # pandas refuses names such as PDT
 

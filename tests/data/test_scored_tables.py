@@ -191,6 +191,8 @@ def test_a_time_column_tests_on_the_future(form):
         ["25 DEC 2023", "07 SEPT 2024", "05 OCT 2024"],
         ["Fri 05/01/2024", "Thu 01/02/2024", "Mon 25/03/2024"],
         ["10:00 05.01.24", "10:00 01.02.24", "10:00 25.03.24"],
+        ["5. 1. 2024", "1. 2. 2024", "25. 3. 2024"],
+        ["2024. 01. 05. 10:00", "2024. 02. 01. 10:00", "2024. 02. 03. 10:00"],
         ["12.2023", "01.2024", "02.2024"],
         ["Mon Apr 06 22:19:45 PDT 2009", "Mon Apr 06 22:19:49 PDT 2009", "Sat May 02 01:00:00 PDT 2009"],
     ],
@@ -226,6 +228,24 @@ def test_also_takes_the_encoding_and_the_columns_where_they_fit():
     old, new = load_also(DataSettings(also=["old.csv", "new.csv@1..5"], encoding="cp1252", text_column="b"))
     assert (old.texts[0], new.texts[0], new.scale) == ("un thé vert", "café", (1, 3, 5))
     assert on_scale(old, 1, 3, 5).scores.tolist() == [4, 5]
+
+
+@pytest.mark.parametrize(
+    ("order", "labels", "stated", "places"),
+    [
+        ("5,4,3,2,1", [1, 2, 5], "", [4, 3, 0]),  # school grades, of which 1 is the best
+        ("5,4,3,2,1", [1, 2, 5], "@1..5", [0, 1, 4]),
+        ("5,4,3,2,1", [0, 25, 100], "", [0, 1, 4]),
+        ("0,1,2,3,4", [0, 1, 1], "", [0, 4, 4]),
+        ("e,d,c,b,a", ["a", "b", "e"], "", [4, 3, 0]),
+        ("e,d,c,b,a", [1, 2, 5], "", [0, 1, 4]),
+    ],
+)
+def test_also_takes_the_order_of_labels_where_it_fits(order, labels, stated, places):
+    (also,) = load_also(
+        DataSettings(also=saved(text=TEXTS[:3], grade=labels) + stated, labels=order, score_column="grade")
+    )
+    assert on_scale(also, 0, 2, 4, order.split(",")).scores.tolist() == places
 
 
 @pytest.mark.parametrize("scale", [(1, 3, 5), (-1, 0, 1), (0, 2, 4), (0, 1, 2), (0, 0.5, 1)])
