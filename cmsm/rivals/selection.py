@@ -38,8 +38,12 @@ class Judge:
     def error(self, candidate: FittedRival) -> float:
         if candidate.probabilities is None or candidate.levels is None or not self.has_classes:
             return self.error_of(candidate.predict(self.validation))
-        labels = np.abs(self.validation.scores[:, None] - candidate.levels).argmin(axis=1)
-        return 1 - f1_score(labels, candidate.probabilities(self.validation).argmax(axis=1), average="macro")
+        classes = candidate.probabilities(self.validation).argmax(axis=1)
+        return 1 - f1_score(self.places_among(candidate.levels), classes, average="macro")
+
+    def places_among(self, levels: np.ndarray) -> np.ndarray:
+        """The place of the level nearest each validation row's label."""
+        return np.abs(self.validation.scores[:, None] - levels).argmin(axis=1)
 
     def best(self, candidates: Iterable[FittedRival]) -> FittedRival:
         """The first of the candidates with the least error."""

@@ -150,6 +150,32 @@ def test_fasttext_classifies_where_the_labels_are_classes():
     assert fitted("fasttext", training, validation).probabilities(test).argmax(axis=1).tolist() == test.scores.tolist()
 
 
+def noisy_sides(size, seed):
+    """One word gives the side, which is wrong in a quarter of the rows. The others invite overfitting."""
+    random = np.random.default_rng(seed)
+    sides = random.integers(2, size=size)
+    texts = [" ".join([("bad", "good")[side], *(f"w{n}x" for n in random.integers(300, size=4))]) for side in sides]
+    return Dataset("noisy", texts, sides ^ (random.random(size) < 0.25))
+
+
+@pytest.mark.ci
+def test_fasttext_repeats_itself_whatever_the_memory_held():
+    training, validation, test = (noisy_sides(300, seed) for seed in range(3))
+    first = fitted("fasttext", training, validation).probabilities(test)
+    litter = [np.full(size, np.nan, np.float32) for size in range(1000, 30_000, 500)]
+    del litter[::2]
+    assert fitted("fasttext", training, validation).probabilities(test).tolist() == first.tolist()
+
+
+@pytest.mark.ci
+def test_an_overfitted_fasttext_is_about_as_sure_as_it_is_right(monkeypatch):
+    monkeypatch.setattr("cmsm.rivals.fasttext._START", {"epoch": 50, "lr": 0.3, "maxn": 0})
+    monkeypatch.setattr("cmsm.rivals.fasttext._CHOICES", {})
+    training, validation, test = (noisy_sides(1000, seed) for seed in range(3))
+    chances = fitted("fasttext", training, validation).probabilities(test)
+    assert chances.max(axis=1).mean() == pytest.approx((chances.argmax(axis=1) == test.scores).mean(), abs=0.05)
+
+
 @pytest.mark.parametrize("method", ["svr", "embeddings"])
 @pytest.mark.parametrize("teacher", [None, ""])
 def test_a_rival_on_embeddings_asks_for_their_model(method, teacher):
