@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import threading
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -65,7 +66,10 @@ def fit_fasttext(settings: Settings, training: Dataset, validation: Dataset) -> 
 
 
 def _tempered(classifier: FittedRival, judge: Judge) -> FittedRival:
-    """With a temperature fitted on validation rows (Guo et al. 2017), since macro-F1 is blind to overconfidence."""
+    """With a temperature fitted on validation rows (Guo et al. 2017), since macro-F1 is blind to overconfidence.
+
+    The scores stay as they were: softer ones would have a higher MAE.
+    """
     probabilities, levels = classifier.probabilities, classifier.levels
     assert probabilities and levels is not None
     logits, labels = np.log(probabilities(judge.validation)), judge.places_among(levels)
@@ -75,7 +79,9 @@ def _tempered(classifier: FittedRival, judge: Judge) -> FittedRival:
 
     temperature = round(float(minimize_scalar(loss, bounds=_TEMPERATURES).x), 2)
     chosen = {**classifier.chosen, "temperature": temperature}
-    return FittedRival.of_classes(lambda rows: softmax(np.log(probabilities(rows)) / temperature, 1), levels, chosen)
+    return replace(
+        classifier, chosen=chosen, probabilities=lambda rows: softmax(np.log(probabilities(rows)) / temperature, axis=1)
+    )
 
 
 def _train(path: Path, **options: Any) -> Any:

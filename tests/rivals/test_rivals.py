@@ -172,7 +172,9 @@ def test_an_overfitted_fasttext_is_about_as_sure_as_it_is_right(monkeypatch):
     monkeypatch.setattr("cmsm.rivals.fasttext._START", {"epoch": 50, "lr": 0.3, "maxn": 0})
     monkeypatch.setattr("cmsm.rivals.fasttext._CHOICES", {})
     training, validation, test = (noisy_sides(1000, seed) for seed in range(3))
-    chances = fitted("fasttext", training, validation).probabilities(test)
+    rival = fitted("fasttext", training, validation)
+    chances = rival.probabilities(test)
+    assert error(rival, test) < np.abs(chances[:, 1] - test.scores).mean()
     assert chances.max(axis=1).mean() == pytest.approx((chances.argmax(axis=1) == test.scores).mean(), abs=0.05)
 
 
