@@ -20,6 +20,7 @@ from cmsm.data.scales import stated_scale
 from cmsm.data.sources import load_lexicon
 from cmsm.data.splits import set_aside
 from cmsm.errors import CmsmError
+from cmsm.model.model import Model
 from cmsm.resources import load_resources
 from cmsm.rivals.table import rival_named
 from cmsm.text.batches import as_list
@@ -111,13 +112,17 @@ class _Estimator(BaseEstimator):
 
     def transform(self, X: Iterable[str]) -> NDArray[np.float64]:
         """Each text's final state, as features for a later step of a pipeline."""
-        check_is_fitted(self)
-        return self.model_.states(X)
+        return self._model().states(X)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.one_d_array, tags.input_tags.two_d_array = True, True, False
         return tags
+
+    def _model(self) -> Model:
+        if not hasattr(self, "model_"):  # the check alone takes longer than scoring a text
+            check_is_fitted(self, "model_")
+        return self.model_
 
     def _rows(
         self, texts: Iterable[str], labels: ArrayLike, validation: Scored | None, weights: ArrayLike | None
@@ -158,8 +163,7 @@ class CMSMRegressor(RegressorMixin, _Estimator):
     """
 
     def predict(self, X: Iterable[str]) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        return self.model_.score(X)
+        return self._model().score(X)
 
 
 class CMSMClassifier(ClassifierMixin, _Estimator):
@@ -170,16 +174,13 @@ class CMSMClassifier(ClassifierMixin, _Estimator):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        check_is_fitted(self)
-        return np.sort(np.asarray(self.model_.classes))
+        return np.sort(np.asarray(self._model().classes))
 
     def predict(self, X: Iterable[str]) -> NDArray[Any]:
-        check_is_fitted(self)
-        return self.model_.classify(X)
+        return self._model().classify(X)
 
     def predict_proba(self, X: Iterable[str]) -> NDArray[np.float64]:
-        check_is_fitted(self)
-        return self.model_.probabilities(X)[:, np.argsort(np.asarray(self.model_.classes))]
+        return self._model().probabilities(X)[:, np.argsort(np.asarray(self.model_.classes))]
 
     def _order(self, column: NDArray[Any]) -> list[Any] | None:
         """With two classes of unknown words, either order gives the same classifier."""

@@ -30,14 +30,16 @@ from cmsm.model.codes import (
 from cmsm.model.emoji import with_emoji
 from cmsm.model.lookup import fall_back, slip_table
 from cmsm.model.pieces import spell
-from cmsm.model.reading import numbers_for, read_codes
+from cmsm.model.reading import numbers_for, read_codes, read_packed
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.bytewise import Bytes, Integers
 from cmsm.text.keys import KIND_BITS, SENTENCE_END
+from cmsm.text.scanner import scan_packed
 
 _PLAIN_SECONDS_PER_GROUP, _PLAIN_SECONDS_TO_FALL_BACK = 1.5e-5, 1.2e-4
+_PLAIN_SECONDS_PER_BYTE_AND_GROUP = 3.5e-6
 _NO_STATES = np.empty((0, 0))
 
 
@@ -93,6 +95,15 @@ class ChannelMatrices:
         reader(*self._arguments, codes, text_ends, readings, states)
         return readings
 
+    def read_packed(self, packed: bytes, texts: int) -> Floats:
+        reader = read_packed.sized(len(packed) * (len(self.shared) + 1) * _PLAIN_SECONDS_PER_BYTE_AND_GROUP)
+        if reader is read_packed.plain:  # step by step, a first text may be spared the tables for unknown words
+            *tokens, text_ends = scan_packed(packed, texts)
+            return self.read(self.encode(*tokens), text_ends)
+        readings = np.empty((READINGS, texts))
+        reader(packed, readings, *self._everything)
+        return readings
+
     def states(self, codes: Integers, text_ends: Integers) -> Floats:
         """The intensity, what was heard in each channel, and the evidence."""
         heard = np.empty((len(text_ends), len(self.shared) * LANES))
@@ -128,8 +139,11 @@ class ChannelMatrices:
 
     @cached_property
     def _arguments(self) -> tuple[Floats, Floats, Floats]:
-        numbers = numbers_for(self.link, self.scale)
-        return self.shared.reshape(-1), channels.completed(self.shared, self.own).reshape(-1), numbers
+        return *channels.completed(self.shared, self.own), numbers_for(self.link, self.scale)
+
+    @cached_property
+    def _everything(self) -> tuple[object, ...]:
+        return self._table, *self._fallbacks, *self._arguments
 
 
 def coverage_for(pieces: int) -> float:

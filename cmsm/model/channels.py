@@ -42,7 +42,7 @@ class Link(NamedTuple):
 
 
 class Text(NamedTuple):
-    """One text's active words. `ones` is 1 for a word and 0 for a sentence's end, or empty if `own` is `completed`."""
+    """One text's active words. `ones` is 1 for a word and 0 for a sentence's end, or empty for `completed` vectors."""
 
     slots: Integers
     scores: Floats
@@ -63,24 +63,32 @@ def _weigh(shared: Floats, first: int, score: float) -> Floats:
 def word_vectors(shared: Floats, own: Floats, group: int, text: Text, place: int) -> tuple[Floats, Floats, Floats]:
     at, score = group * SHARED * LANES, text.scores[np.uint64(place)]
     mine = int(text.slots[np.uint64(place)]) + group * OWN * LANES
-    send = fetch(own, mine + SEND * LANES, GROUP) + _weigh(shared, at + SEND_ONE * LANES, score)
-    hear = fetch(own, mine + HEAR * LANES, GROUP) + _weigh(shared, at + HEAR_ONE * LANES, score)
+    send, hear = fetch(own, mine + SEND * LANES, GROUP), fetch(own, mine + HEAR * LANES, GROUP)
     carry = fetch(own, mine + CARRY * LANES, GROUP)
-    if len(text.ones):
-        one = text.ones[np.uint64(place)]
-        send = send + one * fetch(shared, at + SEND_ONE * LANES, GROUP)
-        hear = hear + one * fetch(shared, at + HEAR_ONE * LANES, GROUP)
-        carry = limit(carry + one * fetch(shared, at + CARRY_ONE * LANES, GROUP), 1.0)
-    return send, carry, hear
+    if not len(text.ones):
+        at += int(score < 0) * LANES
+        send = send + score * fetch(shared, at + SEND_SCORE * LANES, GROUP)
+        return send, carry, hear + score * fetch(shared, at + HEAR_SCORE * LANES, GROUP)
+    one = text.ones[np.uint64(place)]
+    send = send + _weigh(shared, at + SEND_ONE * LANES, score) + one * fetch(shared, at + SEND_ONE * LANES, GROUP)
+    hear = hear + _weigh(shared, at + HEAR_ONE * LANES, score) + one * fetch(shared, at + HEAR_ONE * LANES, GROUP)
+    return send, limit(carry + one * fetch(shared, at + CARRY_ONE * LANES, GROUP), 1.0), hear
 
 
-def completed(shared: Floats, own: Floats) -> Floats:
-    """`own` with the constant shared vectors added once and for all, and a last slot for a sentence's end."""
-    vectors = aligned(len(own) + 1, *own.shape[1:])
-    vectors[-1] = 0
+def completed(shared: Floats, own: Floats) -> tuple[Floats, Floats]:
+    """Both, flat, with the sums that need no text done once and for all.
+
+    `own` gains the constant shared vectors, and a last slot for a sentence's end. In `shared`, the vectors for a score
+    and for its size become those for a positive score and for a negative one.
+    """
+    by_side, vectors = aligned(*shared.shape), aligned(len(own) + 1, *own.shape[1:])
+    by_side[:], vectors[-1] = shared, 0
+    scores, sizes = [SEND_SCORE, HEAR_SCORE], [SEND_SIZE, HEAR_SIZE]
+    by_side[:, scores] += shared[:, sizes]
+    by_side[:, sizes] = shared[:, scores] - shared[:, sizes]
     np.add(own, shared[:, [SEND_ONE, CARRY_ONE, HEAR_ONE]], out=vectors[:-1])
     np.clip(vectors[:, :, CARRY], -1, 1, out=vectors[:, :, CARRY])
-    return vectors
+    return by_side.ravel(), vectors.ravel()
 
 
 @helper

@@ -3,13 +3,17 @@
 One score cannot tell a neutral text from a mixed one, but those two can.
 """
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cmsm.jit import helper, kernel
 from cmsm.model.simd.lanes import Floats
+from cmsm.text.bytewise import Integers
 
 FEATURES = 4
 _THRESHOLD_SHARPNESS = 4.0  # log odds for each level's width
@@ -30,7 +34,7 @@ class Classes:
         weights[0, 1:], weights[1] = -slope * np.cumsum(thresholds), slope * np.arange(len(levels))
         return cls(levels, weights)
 
-    @property
+    @cached_property
     def labels(self) -> NDArray[Any]:
         if self.names is None:
             return self.levels
@@ -42,28 +46,43 @@ class Classes:
         if not (shaped and len(self.names or self.levels) == count and np.shape(self.favours) in ((), (count,))):
             raise ValueError("its levels and classes do not match")
 
-    def probabilities(self, evidence: Floats, intensity: Floats) -> Floats:
-        """The predicted class is the likeliest. Only where a favoured one wins narrowly are its odds raised."""
-        logits = logits_of(features(evidence, intensity), self.weights)
-        if np.any(self.favours):
-            favours = np.asarray(self.favours)[:, None]
-            wins = (logits + favours).argmax(axis=0) == np.arange(len(logits))[:, None]
-            lead = logits - np.where(wins, -np.inf, logits).max(axis=0)
-            logits += wins * np.maximum(favours - lead, 0) / 2
-        return softmax(logits)
+    def choose(self, evidence: Floats, intensity: Floats) -> tuple[Integers, Floats]:
+        """Each text's class, as a place in `levels`, and its row of probabilities."""
+        best, probabilities = np.empty(len(evidence), np.int64), np.empty((len(self.levels), len(evidence)))
+        _choose.sized(probabilities.size * 3e-6)(self._terms, evidence, intensity, best, probabilities)
+        return best, probabilities.T
+
+    @cached_property
+    def _terms(self) -> Floats:
+        return np.column_stack([*self.weights, np.broadcast_to(self.favours, len(self.levels))])
 
 
-def features(evidence: Floats, intensity: Floats) -> Floats:
-    size = np.abs(evidence)  # the last is logaddexp(evidence, -evidence), which numpy does not vectorise
-    return np.array([np.ones(len(evidence)), evidence, intensity, size + np.log(1 + np.exp(-2 * size))])
+@helper
+def features(evidence: float, intensity: float) -> tuple[float, float, float, float]:
+    size = abs(evidence)
+    return 1.0, evidence, intensity, size + math.log(1 + math.exp(-2 * size))
 
 
-def logits_of(features: Floats, weights: Floats) -> Floats:
-    """A row for each level. It uses no matrix product, whose rounding would depend on the number of texts."""
-    return np.asarray(sum(weight[:, None] * feature for weight, feature in zip(weights, features, strict=True)))
+@kernel
+def _choose(terms: Floats, evidence: Floats, intensity: Floats, best: Integers, odds: Floats) -> None:
+    """`terms` has each level's weights, and then its favour.
 
-
-def softmax(logits: Floats) -> Floats:
-    """A row for each text."""
-    odds = np.exp(logits - np.max(logits, axis=0))
-    return (odds / sum(odds)).T
+    The predicted class is the likeliest. Only where a favoured one wins narrowly are its odds raised.
+    """
+    for row in range(len(best)):
+        one, side, strength, size = features(evidence[row], intensity[row])
+        winner, most, rival, total = 0, -math.inf, -math.inf, 0.0
+        for at in range(len(terms)):
+            logit = terms[at, 0] * one + terms[at, 1] * side + terms[at, 2] * strength + terms[at, 3] * size
+            odds[at, row] = logit
+            if logit + terms[at, FEATURES] > most:
+                winner, most = at, logit + terms[at, FEATURES]
+        for at in range(len(terms)):
+            rival = rival if at == winner else max(rival, odds[at, row])
+        odds[winner, row] += max(terms[winner, FEATURES] - (odds[winner, row] - rival), 0.0) / 2
+        best[row], highest = winner, odds[winner, row]
+        for at in range(len(terms)):
+            odds[at, row] = math.exp(odds[at, row] - highest)
+            total += odds[at, row]
+        for at in range(len(terms)):
+            odds[at, row] /= total

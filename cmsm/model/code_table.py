@@ -72,8 +72,8 @@ def codes_in(table: Bytes, keys: Integers) -> tuple[Integers, int]:
     return codes, _look_up.sized(len(keys) * 2.5e-6)(table, keys, codes)
 
 
-@kernel
-def _look_up(table: Bytes, keys: Integers, codes: Integers) -> int:
+@helper
+def look_up(table: Bytes, keys: Integers, codes: Integers) -> int:
     unknown = 0
     for at in range(len(keys)):
         key = int(keys[at])
@@ -83,3 +83,6 @@ def _look_up(table: Bytes, keys: Integers, codes: Integers) -> int:
         code |= key & KIND_BITS
         codes[at], unknown = code, unknown + (0 <= code < PUNCTUATION)
     return unknown
+
+
+_look_up = kernel(look_up)

@@ -145,9 +145,11 @@ def _checked(model: Model) -> Model:
 
 
 def _is_finite(model: Model) -> bool:
-    parts = [*vars(model.scale).values(), *vars(model.grading or model.scale).values()]
+    parts = [*vars(model.scale).values()]
+    if grading := model.grading:
+        parts += [grading.levels, grading.weights, grading.favours]
     if isinstance(matrices := model.matrices, ChannelMatrices):
         parts += [*matrices.link, matrices.shared, matrices.own]
     else:
         parts += [matrices.blocks.min(initial=0), matrices.blocks.max(initial=0)]
-    return all(np.isfinite(part).all() for part in parts if not isinstance(part, tuple | None))
+    return all(np.isfinite(part).all() for part in parts)

@@ -16,6 +16,7 @@ from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import MAX_LANES, Floats, Size, size_of
 from cmsm.model.vocabulary import Vocabulary
 from cmsm.text.bytewise import Bytes, Integers
+from cmsm.text.scanner import scan_packed
 
 # In multiples of the most extreme label, so that one wild sentence cannot outvote a whole document.
 SENTENCE_LIMIT = 3.0
@@ -49,6 +50,10 @@ class FullMatrices:
         scorer(*self._arguments, rows, limit, phrases.stream, phrases.starts, readings[EVIDENCE])
         readings[SCORE], readings[INTENSITY] = scale.apply(readings[EVIDENCE]), 0
         return readings
+
+    def read_packed(self, packed: bytes, texts: int) -> Floats:
+        *tokens, text_ends = scan_packed(packed, texts)
+        return self.read(self.encode(*tokens), text_ends)
 
     def states(self, codes: Integers, text_ends: Integers) -> Floats:
         """The mean over sentences of the product's first row, block after block."""

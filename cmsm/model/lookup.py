@@ -116,12 +116,18 @@ def _from_pieces(pieces: Bytes, coverage: float, spelling: Bytes, start: int, en
     return code_of(KNOWN | ACTIVE, 0, score, intensity) * int(found > too_few)
 
 
-@kernel
-def fall_back(
-    table: Bytes, slips: Bytes, pieces: Bytes, coverage: float, spelling: Bytes, bounds: Integers, codes: Integers
+@helper
+def fill_unknown(
+    table: Bytes,
+    slips: Bytes,
+    pieces: Bytes,
+    coverage: float,
+    spelling: Bytes,
+    bounds: Integers,
+    codes: Integers,
+    keys: Integers,
 ) -> None:
-    """Fill in the codes of unknown words that resemble known ones."""
-    keys = np.empty(MOST_PIECES, np.int64)
+    """Fill in the codes of unknown words that resemble known ones. `keys` is room for `MOST_PIECES`."""
     for at in range(len(codes)):
         kind = int(codes[at])
         if not 0 <= kind < PUNCTUATION:
@@ -132,3 +138,10 @@ def fall_back(
         if code == 0 and coverage < 1:
             code = _from_pieces(pieces, coverage, spelling, start, end, keys)
         codes[at] = code | kind
+
+
+@kernel
+def fall_back(
+    table: Bytes, slips: Bytes, pieces: Bytes, coverage: float, spelling: Bytes, bounds: Integers, codes: Integers
+) -> None:
+    fill_unknown(table, slips, pieces, coverage, spelling, bounds, codes, np.empty(MOST_PIECES, np.int64))

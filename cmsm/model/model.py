@@ -20,8 +20,8 @@ from cmsm.model.pieces import spell
 from cmsm.model.scale import Scale
 from cmsm.model.seen import Keys, RowKeys
 from cmsm.model.simd.lanes import Floats
-from cmsm.text import scanner
-from cmsm.text.batches import Batch, batches
+from cmsm.text import normalising
+from cmsm.text.batches import FEW_TEXTS, batches, pack
 from cmsm.text.bytewise import Integers
 from cmsm.text.keys import KIND_BITS, PUNCTUATION
 from cmsm.text.tokens import Tokens, tokenise
@@ -74,7 +74,7 @@ class Model:
     @property
     def classes(self) -> NDArray[Any] | None:
         """The user's own labels, lowest first."""
-        return self.grading.labels if self.grading else None
+        return self.grading.labels.copy() if self.grading else None
 
     @property
     def levels(self) -> Floats | None:
@@ -99,23 +99,25 @@ class Model:
         readings = self.read(texts)
         if not self.grading:
             return Details(*_scores_and_counts(readings), None, None, None)
-        probabilities = self.grading.probabilities(readings[EVIDENCE], readings[INTENSITY])
-        best = probabilities.argmax(axis=1)
+        best, probabilities = self.grading.choose(readings[EVIDENCE], readings[INTENSITY])
         return Details(
             *_scores_and_counts(readings), self.grading.levels[best], self.grading.labels[best], probabilities
         )
 
     def classify(self, texts: Texts) -> NDArray[Any]:
         """The likeliest class of each text, as the user's own label."""
-        return _required(self.details(texts).classes)
+        grading, readings = self._classes_required(), self.read(texts)
+        return grading.labels[grading.choose(readings[EVIDENCE], readings[INTENSITY])[0]]
 
     def probabilities(self, texts: Texts) -> NDArray[np.float64]:
         """A row for each text, and a column for each of `classes`."""
-        return _required(self.details(texts).probabilities)
+        grading, readings = self._classes_required(), self.read(texts)
+        return grading.choose(readings[EVIDENCE], readings[INTENSITY])[1]
 
     def states(self, texts: Texts) -> NDArray[np.float64]:
         """Each text's final state: a row of m features, for other learners."""
-        return np.concatenate(self._each_batch(self.matrices.states, texts))
+        tokens = texts if isinstance(texts, Tokens) else tokenise(texts)
+        return np.concatenate(self._in_parts(self.matrices.states, tokens))
 
     def matrix(self, text: str) -> NDArray[np.float64]:
         """The m x m matrix of a word, or the product for a phrase."""
@@ -154,29 +156,33 @@ class Model:
 
     def warm_up(self) -> None:
         """Compile now, so that no later call waits."""
-        scanner.warm_up()
-        self.score([" ".join([*self.words[:1], "zq "]) * 40_000])
+        normalising.warm_up()
+        self.details([" ".join([*self.words[:1], "zq "])] * 40_000)
 
     def read(self, texts: Texts) -> Floats:
         """The rows that `cmsm.model.codes` names, with a column for each text."""
-        parts = self._each_batch(self.matrices.read, texts)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
-
-    def _each_batch(self, read: Callable[[Integers, Integers], Floats], texts: Texts) -> list[Floats]:
+        read_packed = self.matrices.read_packed
+        if type(texts) is list and len(texts) <= FEW_TEXTS:  # making batches would take as long as reading one text
+            return read_packed(pack(texts), len(texts))
         if isinstance(texts, Tokens):
-            codes, ids, offsets = self._encode(texts), texts.ids, texts.offsets
+            parts = self._in_parts(self.matrices.read, texts)
+        else:
+            parts = map_on_threads(lambda batch: read_packed(batch.pack(), batch.size), batches(texts))
+        return np.concatenate(parts, axis=1)
 
-            def read_rows(first: int) -> Floats:
-                bounds = offsets[first : first + _ROWS_AT_ONCE + 1]
-                return read(codes[ids[bounds[0] : bounds[-1]]], bounds[1:] - bounds[0])
+    def _classes_required(self) -> Classes:
+        if self.grading is None:
+            raise CmsmError("This model has no classes, as its labels were not graded. Use its scores.")
+        return self.grading
 
-            return map_on_threads(read_rows, range(0, max(len(texts), 1), _ROWS_AT_ONCE))
+    def _in_parts(self, read: Callable[[Integers, Integers], Floats], tokens: Tokens) -> list[Floats]:
+        codes, ids, offsets = self._encode(tokens), tokens.ids, tokens.offsets
 
-        def read_batch(batch: Batch) -> Floats:
-            keys, spelling, bounds, text_ends = scanner.scan_batch(batch)
-            return read(self.matrices.encode(keys, spelling, bounds), text_ends)
+        def read_rows(first: int) -> Floats:
+            bounds = offsets[first : first + _ROWS_AT_ONCE + 1]
+            return read(codes[ids[bounds[0] : bounds[-1]]], bounds[1:] - bounds[0])
 
-        return map_on_threads(read_batch, batches(texts))
+        return map_on_threads(read_rows, range(0, max(len(tokens), 1), _ROWS_AT_ONCE))
 
     def _encode(self, tokens: Tokens) -> Integers:
         """The code of each of `tokens.words` that occurs."""
@@ -188,9 +194,3 @@ class Model:
 
 def _scores_and_counts(readings: Floats) -> tuple[Floats, Integers, Integers]:
     return readings[SCORE].copy(), readings[KNOWN_WORDS].astype(np.int64), readings[WORDS].astype(np.int64)
-
-
-def _required(answers: NDArray[Any] | None) -> NDArray[Any]:
-    if answers is None:
-        raise CmsmError("This model has no classes, as its labels were not graded. Use its scores.")
-    return answers

@@ -1,4 +1,4 @@
-"""The kernel that takes texts, as codes, through channel matrices to their scores."""
+"""The kernels that take texts through channel matrices to their scores."""
 
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ from cmsm.model.channels import (
     polarity,
     share_of_each,
 )
+from cmsm.model.code_table import look_up
 from cmsm.model.codes import (
     ACTIVE,
     COMMON,
@@ -32,13 +33,18 @@ from cmsm.model.codes import (
     score_in,
     slot_in,
 )
+from cmsm.model.lookup import fill_unknown
+from cmsm.model.pieces import MOST_PIECES
 from cmsm.model.scale import Scale
 from cmsm.model.simd.lanes import Floats
-from cmsm.text.bytewise import Integers
+from cmsm.text.bytewise import Bytes, Integers
 from cmsm.text.keys import KIND_BITS, PUNCTUATION, SENTENCE_END
+from cmsm.text.scanner import scan
 
 _LONGEST_FILLER = 8  # of mild words in a row that are common, where a repeat counts as three; any more are passed over
 _SHARES_READY = 128
+# By a code's lowest bits: 1 for a word, and 32 bits higher 1 for a known word.
+_WORDS = np.array([(bits & KIND_BITS < PUNCTUATION) * (1 + (bits // KNOWN << 32)) for bits in range(2 * KNOWN)])
 
 
 def numbers_for(link: Link, scale: Scale) -> Floats:
@@ -47,8 +53,10 @@ def numbers_for(link: Link, scale: Scale) -> Floats:
 
 
 class _Sums(NamedTuple):
-    """Over a text's active words. To `sizes`, each shifter adds 1."""
+    """Three counts of a text's words, and three sums over the active ones. To `sizes`, each shifter adds 1."""
 
+    known: int
+    words: int
     active: int
     scores: float
     sizes: float
@@ -56,52 +64,50 @@ class _Sums(NamedTuple):
 
 
 @helper
-def _count_words(codes: Integers) -> tuple[int, int]:
-    """Known words, and all."""
-    known = words = 0
+def _arrange(codes: Integers, slot_size: int, end_slot: int, text: Text) -> tuple[int, _Sums]:
+    """Fill `text` with the active words and the sentences' ends. Returns how many places that takes."""
+    count = ends = filler = words = scores = sizes = intensities = 0
+    last = KIND_BITS  # no active word's code
     for at in range(len(codes)):
-        is_word = int(int(codes[at]) & KIND_BITS < PUNCTUATION)
-        known, words = known + (is_word & int(int(codes[at]) & KNOWN != 0)), words + is_word
-    return known, words
+        code = int(codes[at])
+        words += int(_WORDS[code & (KNOWN | KIND_BITS)])
+        flags, steps = (code | COMMON, 3) if code == last else (code, 1)
+        longer = filler + steps if flags & (MILD | COMMON) == MILD | COMMON else 0
+        is_active = code & ACTIVE != 0
+        filler, last = longer if is_active else filler, code if is_active else last
+        if filler <= _LONGEST_FILLER:
+            score, place = score_in(code), np.uint64(count)
+            scores, intensities = scores + score, intensities + intensity_in(code)
+            sizes += abs(score) + (code & SHIFTER) * (STEPS // SHIFTER)
+            text.slots[place], text.scores[place] = slot_in(code) * slot_size, np.float32(score) * np.float32(1 / STEPS)
+            count += is_active
+        if code & KIND_BITS == SENTENCE_END:
+            text.slots[np.uint64(count)], text.scores[np.uint64(count)] = end_slot, 0
+            count, ends = count + 1, ends + 1
+    counts = words >> 32, words & 0xFFFFFFFF, count - ends
+    return count, _Sums(*counts, scores / STEPS, sizes / STEPS, intensities / STEPS)
 
 
 @helper
-def _arrange(codes: Integers, slot_size: int, end_slot: int, text: Text) -> tuple[int, _Sums]:
-    """Fill `text` with the active words and the sentences' ends. Returns how many places that takes."""
-    count = filler = last = active = scores = sizes = intensities = 0
-    for at in range(len(codes)):
-        code = int(codes[at])
-        is_active, again = int(code & ACTIVE != 0), int(code == last)
-        is_filler = int(code & MILD != 0) & (int(code & COMMON != 0) | again)
-        filler = filler + is_active + 2 * again & -(is_filler | 1 - is_active)
-        last = code if is_active else last
-        if filler > _LONGEST_FILLER:
-            code, is_active = code & KIND_BITS, 0
-        score, place = score_in(code), np.uint64(count)
-        active, scores, intensities = active + is_active, scores + score, intensities + intensity_in(code)
-        sizes += abs(score) + (code & SHIFTER) * (STEPS // SHIFTER)
-        text.slots[place], text.scores[place] = slot_in(code) * slot_size, np.float32(score) * np.float32(1 / STEPS)
-        count += is_active
-        if code & KIND_BITS == SENTENCE_END:
-            text.slots[np.uint64(count)], text.scores[np.uint64(count)] = end_slot, 0
-            count += 1
-    return count, _Sums(active, scores / STEPS, sizes / STEPS, intensities / STEPS)
-
-
-@kernel
-def read_codes(
-    shared: Floats, own: Floats, numbers: Floats, codes: Integers, text_ends: Integers, readings: Floats, states: Floats
+def _read(
+    shared: Floats,
+    own: Floats,
+    numbers: Floats,
+    codes: Integers,
+    text_ends: Integers,
+    readings: Floats,
+    states: Floats,
+    slots: Integers,
+    floats: Floats,
 ) -> None:
-    """`own` is `channels.completed`, and `numbers` come from `numbers_for`."""
+    """`slots` and `floats` are room to work in: two places for each code, and in `floats` one for each channel too."""
     link = Link(numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], numbers[5])
     low, neutral, high = numbers[6], numbers[7], numbers[8]
-    room, width = 2 * len(codes) + 1, len(shared) // SHARED
-    text = Text(np.empty(room, np.int64), np.empty(room, np.float32), np.empty(0, np.float32))
-    heard, start = np.empty(width, np.float32), 0
+    width, start = len(shared) // SHARED, 0
+    text, heard = Text(slots, floats[width:], floats[:0]), floats[:width]
     for row in range(len(text_ends)):
-        its_codes, start = codes[start : text_ends[row]], text_ends[row]
-        known, words = _count_words(its_codes)
-        count, (active, scores, sizes, intensities) = _arrange(its_codes, OWN * width, len(own) - OWN * width, text)
+        count, sums = _arrange(codes[start : text_ends[row]], OWN * width, len(own) - OWN * width, text)
+        start, (known, words, active, scores, sizes, intensities) = text_ends[row], sums
         corner = scores + carry_forward(shared, own, text, count, heard, heard[:0])
         share = numbers[9 + active] if active < _SHARES_READY else share_of_each(link.short, link.long, active)
         share *= known > 0
@@ -114,5 +120,39 @@ def read_codes(
         readings[SCORE, row] = min(max(neutral + side * (high - neutral if side > 0 else neutral - low), low), high)
         readings[KNOWN_WORDS, row], readings[WORDS, row] = known, words
         readings[EVIDENCE, row], readings[INTENSITY, row] = evidence, intensity
-        for channel in range(states.shape[1]):
+        for channel in range(width if len(states) else 0):
             states[row, channel] = share * heard[channel]
+
+
+@kernel
+def read_codes(
+    shared: Floats, own: Floats, numbers: Floats, codes: Integers, text_ends: Integers, readings: Floats, states: Floats
+) -> None:
+    """The vectors are `channels.completed`, and `numbers` come from `numbers_for`."""
+    slots, floats = np.empty(2 * len(codes), np.int64), np.empty(2 * len(codes) + len(shared), np.float32)
+    _read(shared, own, numbers, codes, text_ends, readings, states, slots, floats)
+
+
+@kernel
+def read_packed(
+    packed: bytes,
+    readings: Floats,
+    table: Bytes,
+    slips: Bytes,
+    pieces: Bytes,
+    coverage: float,
+    shared: Floats,
+    own: Floats,
+    numbers: Floats,
+) -> None:
+    """Scanning, looking up and `read_codes` in one call, since for a short text each call costs more than its work."""
+    size, texts = len(packed), readings.shape[1]
+    integers, spelling = np.empty(2 * size + texts, np.int64), np.empty(2 * size, np.uint8)
+    keys, bounds, text_ends = integers[:size], integers[size : 2 * size], integers[2 * size :]
+    bounds[0] = 0
+    codes = keys[: scan(packed, keys, spelling, bounds[1:], text_ends)]  # each takes its key's place
+    room = np.empty(max(2 * len(codes), MOST_PIECES), np.int64)
+    if look_up(table, codes, codes):
+        fill_unknown(table, slips, pieces, coverage, spelling, bounds, codes, room)
+    floats = np.empty(2 * len(codes) + len(shared), np.float32)
+    _read(shared, own, numbers, codes, text_ends, readings, readings[:0], room, floats)

@@ -9,7 +9,7 @@ import numpy as np
 
 from cmsm.jit import helper
 from cmsm.model.simd.lanes import Floats, Size, fetch, store, total, zeros
-from cmsm.text.scanner import Integers
+from cmsm.text.bytewise import Integers
 
 
 @helper

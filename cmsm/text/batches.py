@@ -13,10 +13,11 @@ from cmsm.text.bytewise import PADDING, Bytes, Integers
 from cmsm.text.normalising import normalise
 
 MAX_TEXT_LENGTH = 10_000_000
+FEW_TEXTS = 32
 
 _BYTES_PER_BATCH = 3 << 17  # more would leave the processor's cache, and with fewer, threads wait for the GIL
 _MAX_TEXTS_PER_BATCH = 8192
-_FEW_TEXTS, _LONG_TEXT = 32, 250
+_SHORT_BATCH, _LONG_TEXT = 4000, 250  # bytes
 _PADDING = PADDING.decode()
 
 
@@ -28,26 +29,26 @@ class Batch(NamedTuple):
     size: int
 
     def pack(self) -> bytes:
-        """The normalised texts, each ended by a zero byte, and then `PADDING`. Any thread may call it."""
-        source, first, size = self
-        texts = source[first : first + size]
-        raw = _join_list(texts, first) if type(texts) is list else _join_arrow(texts)
-        zeros = raw.count(0) if size < _FEW_TEXTS else len(raw) - np.count_nonzero(np.frombuffer(raw, np.uint8))
-        if zeros != size or len(raw) > MAX_TEXT_LENGTH:
-            listed = source[first : first + size] if type(source) is list else texts.to_pylist()
-            _check(listed, first)
-            raw = _join_list([text.replace("\0", " ") for text in listed], first)
-        return normalise(raw)
+        return pack(self.source[self.first : self.first + self.size], self.first)
+
+
+def pack(texts: Any, first: int = 0) -> bytes:
+    """The normalised texts, each ended by a zero byte, and then `PADDING`. Errors number the texts from `first`."""
+    raw, size = _join_list(texts, first) if type(texts) is list else _join_arrow(texts), len(texts)
+    zeros = raw.count(0) if len(raw) < _SHORT_BATCH else len(raw) - np.count_nonzero(np.frombuffer(raw, np.uint8))
+    if zeros != size or len(raw) > MAX_TEXT_LENGTH:
+        listed = as_list(texts)
+        _check(listed, first)
+        raw = _join_list([text.replace("\0", " ") for text in listed], first)
+    return normalise(raw)
 
 
 def batches(texts: Iterable[str]) -> list[Batch]:
     """At least one batch. The last one's `first + size` is the number of texts."""
-    if type(texts) is list and len(texts) <= _FEW_TEXTS:
-        return [Batch(texts, 0, len(texts))]
     source = _as_arrow(texts)
     if source is None:
         source = as_list(texts)
-        sample = [len(text) for text in source[:: len(source) // _FEW_TEXTS + 1] if isinstance(text, str)]
+        sample = [len(text) for text in source[:: len(source) // FEW_TEXTS + 1] if isinstance(text, str)]
         mean_length = sum(sample) / max(len(sample), 1)
     else:
         mean_length = source.nbytes / len(source)
@@ -91,7 +92,7 @@ def _as_arrow(texts: Any) -> Any:
     is_pandas = hasattr(column, "iloc")
     if is_pandas and getattr(column.dtype, "storage", None) != "pyarrow":
         return None
-    if not hasattr(column, "__len__") or len(column) <= _FEW_TEXTS or not find_spec("pyarrow"):
+    if not hasattr(column, "__len__") or len(column) <= FEW_TEXTS or not find_spec("pyarrow"):
         return None
     array = pa.array(column.array) if is_pandas else column
     array = pa.chunked_array([array] if isinstance(array, pa.Array) else array)
@@ -100,10 +101,10 @@ def _as_arrow(texts: Any) -> Any:
 
 
 def _join_list(texts: list[str], first: int) -> bytes:
-    texts.append(_PADDING)
+    texts = [*texts, _PADDING]
     try:
         # Joining first is quicker, but for long texts: one wide character makes Python widen all the others.
-        if len(texts) > _FEW_TEXTS and sum(map(len, texts[:8])) > 8 * _LONG_TEXT:
+        if len(texts) > FEW_TEXTS and sum(map(len, texts[:8])) > 8 * _LONG_TEXT:
             return b"\0".join(map(str.encode, texts))
         return "\0".join(texts).encode()
     except TypeError, UnicodeEncodeError:

@@ -57,6 +57,10 @@ def trailing_zeros(mask: int) -> int:
     return int(mask & -mask).bit_length() - 1 if mask else WINDOW
 
 
+def bit_length(mask: int) -> int:
+    return (mask & (1 << WINDOW) - 1).bit_length()
+
+
 def _window(text: bytes, at: int) -> Bytes:
     return np.frombuffer(text, np.uint8, WINDOW, at)
 

@@ -82,3 +82,8 @@ def _repeated(builder: Any, text: Any, at: Any) -> Any:
 @_compiles(bytewise.trailing_zeros, lambda mask: types.int64)
 def _trailing_zeros(builder: Any, mask: Any) -> Any:
     return builder.cttz(mask, ir.IntType(1)(0))
+
+
+@_compiles(bytewise.bit_length, lambda mask: types.int64)
+def _bit_length(builder: Any, mask: Any) -> Any:
+    return builder.sub(_INTEGER(bytewise.WINDOW), builder.ctlz(mask, ir.IntType(1)(0)))

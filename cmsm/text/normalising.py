@@ -1,8 +1,8 @@
 """The compiled pass from raw UTF-8 to the bytes that the scanner reads.
 
-It copies ASCII, and looks everything else up: a character by its code point, and a longer sequence (an entity, a letter
-with its accents) by its hash. The tables start empty. The pass lists what they lack, `characters.fold` supplies that,
-and the pass runs again, so Python sees each distinct character or sequence once.
+It copies what stays as it is, and looks all else up: a character by its code point, and a longer sequence (an entity, a
+letter with its accents) by its hash. The tables start empty. The pass lists what they lack, `characters.fold` supplies
+that, and the pass runs again, so Python sees each distinct character or sequence once.
 """
 
 import string
@@ -14,9 +14,11 @@ from cmsm.jit import helper, kernel
 from cmsm.text import characters
 from cmsm.text.bytewise import (
     PADDING,
+    WINDOW,
     Bytes,
     Integers,
     between,
+    bit_length,
     byte_at,
     chunk_at,
     chunk_of,
@@ -33,7 +35,9 @@ _SEQUENCES_KEPT = 20_000
 
 # A character's entry is its replacement in six bytes, then that one's length in three bits, then these flags.
 _LENGTH_SHIFT = 48
-_KNOWN, _LONG, _COMPOSES, _ORDERED, _MOJIBAKE, _HALF_FLAG, _LETTER, _EATS_SPACE = (1 << bit for bit in range(51, 59))
+_KNOWN, _LONG, _COMPOSES, _ORDERED, _MOJIBAKE, _HALF_FLAG, _LETTER, _EATS_SPACE, _STAYS = (
+    1 << bit for bit in range(51, 60)
+)
 _ENTRIES = np.zeros(1 << 21, np.int64)  # the system hands out only the pages that get used
 _INVALID = 0xFFFD
 _PADDED = len(PADDING)
@@ -57,6 +61,7 @@ def _entry(character: str) -> int:
         _LETTER: folded.isalpha(),
         _EATS_SPACE: _eats_space(folded),
     }
+    flags[_STAYS] = folded == character and not any(flags[flag] for flag in (_COMPOSES, _ORDERED, _MOJIBAKE))
     return sum(flag for flag, is_set in flags.items() if is_set) | (
         0 if length > 6 else length << _LENGTH_SHIFT | chunk_of(folded)
     )
@@ -118,13 +123,19 @@ def normalise(raw: bytes) -> bytes:
 
 def warm_up() -> None:
     _normalise.compiled()
+    normalise("é".encode() + PADDING)
+
+
+@helper
+def _first_two(chunk: int) -> int:
+    return (chunk & 0x1F) << 6 | chunk >> 8 & 0x3F
 
 
 @helper
 def _decode(raw: bytes, at: int) -> tuple[int, int]:
     """The code point that starts here with a byte above 127, and its width."""
     chunk = chunk_at(raw, at)
-    two = (chunk & 0x1F) << 6 | chunk >> 8 & 0x3F
+    two = _first_two(chunk)
     if chunk & 0xC0E0 == 0x80C0:
         return two, 2
     three = two << 6 | chunk >> 16 & 0x3F
@@ -172,6 +183,25 @@ def _run_end(raw: bytes, at: int, entries: Integers, flags: int, limit: int) -> 
     return at
 
 
+@helper
+def _unchanged_length(raw: bytes, at: int, entries: Integers) -> int:
+    """Of what can be copied from this ASCII byte on: up to the last ASCII byte before any that needs a closer look.
+
+    Letters of two bytes, as in Arabic and Russian, mostly stay as they are. Going by a mask, none waits for another.
+    """
+    high, leads = between(raw, at, 128, 255), between(raw, at, 0xC2, 0xDF) & between(raw, at, 0x80, 0xBF) >> 1
+    escapes = between(raw, at, _AMPERSAND, _AMPERSAND) | between(raw, at, _BACKSLASH, _BACKSLASH)
+    stop = trailing_zeros(escapes | high & ~(leads | leads << 1))
+    while leads:
+        place = trailing_zeros(leads)
+        chunk, leads = chunk_at(raw, at + place), leads & leads - 1
+        may_be_stretched = (chunk ^ chunk >> 16) & 0xFFFFFFFF == 0
+        if place > stop or may_be_stretched or not entries[np.uint64(_first_two(chunk))] & _STAYS:
+            stop = min(stop, place)
+            break
+    return bit_length(~high if stop == WINDOW else ~high & (1 << stop) - 1)
+
+
 @kernel
 def _normalise(
     raw: bytes, entries: Integers, table: Integers, pool: bytes, folded: Bytes, missing: Integers
@@ -190,7 +220,7 @@ def _normalise(
         byte, start = byte_at(raw, at), at
         if byte > 127:
             code, width = _decode(raw, at)
-            entry = int(entries[np.uint64(code)])
+            entry = int(entries[np.uint64(code)]) & ~_STAYS  # a capital must equal its small letter
             at += width
             if not entry & (_COMPOSES | _ORDERED):
                 base, base_end = start, end
@@ -214,8 +244,7 @@ def _normalise(
         elif (byte == _AMPERSAND) | (byte == _BACKSLASH):
             at = _escapes_end(raw, at)
         else:
-            others = between(raw, at, 128, 255) | between(raw, at, _AMPERSAND, _AMPERSAND)
-            length = min(trailing_zeros(others | between(raw, at, _BACKSLASH, _BACKSLASH)), size - at)
+            length = min(_unchanged_length(raw, at, entries), size - at)
             copy_window(folded, end, raw, at)
             at, end, previous, last_written = at + length, end + length, 0, 0
             in_text = int(byte_at(raw, at - 1) != 0)

@@ -5,10 +5,8 @@ Model files store tokens' keys, so any change to what this package yields needs 
 
 import numpy as np
 
-from cmsm.jit import kernel
-from cmsm.text import normalising
+from cmsm.jit import helper, kernel
 from cmsm.text.addresses import JOINS_NAMES, read_address
-from cmsm.text.batches import Batch
 from cmsm.text.bytewise import WINDOW, Bytes, Integers, byte_at, put_chunk, trailing_zeros
 from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION, SEED, SENTENCE_END, WORD, mix
 from cmsm.text.letters import LETTER
@@ -23,8 +21,8 @@ _SPACE, _HASH, _DOT, _COLON, _LESS = b" #.:<"
 _LONG_WORD = 16
 
 
-@kernel
-def _scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
+@helper
+def scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers, text_ends: Integers) -> int:
     """Write each token's key and spelling, and the token count at each text's end. Returns the count.
 
     `text` is a packed batch. `keys` and `spelling_ends` need a place for each of its bytes, `spelling` two, and
@@ -95,21 +93,16 @@ def _scan(text: bytes, keys: Integers, spelling: Bytes, spelling_ends: Integers,
     return count
 
 
-def scan_batch(batch: Batch) -> tuple[Integers, Bytes, Integers, Integers]:
+_scan = kernel(scan)
+
+
+def scan_packed(text: bytes, texts: int) -> tuple[Integers, Bytes, Integers, Integers]:
     """Keys, spelling, bounds and text ends.
 
     Token i is spelt `spelling[bounds[i]:bounds[i + 1]]`, in UTF-8. Text j's tokens end before `text_ends[j]`.
     """
-    text = batch.pack()
     keys, bounds = np.empty(len(text), np.int64), np.empty(len(text), np.int64)
-    spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(batch.size, np.int64)
+    spelling, text_ends = np.empty(2 * len(text), np.uint8), np.empty(texts, np.int64)
     bounds[0] = 0
     count = _scan.sized(len(text) * _PLAIN_SECONDS_PER_BYTE)(text, keys, spelling, bounds[1:], text_ends)
     return keys[:count], spelling, bounds, text_ends
-
-
-def warm_up() -> None:
-    """Compile now, so that no later text waits."""
-    _scan.compiled()
-    normalising.warm_up()
-    scan_batch(Batch(["é"], 0, 1))

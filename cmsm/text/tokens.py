@@ -13,7 +13,7 @@ from cmsm.jit import kernel, map_on_threads, thread_count
 from cmsm.text.batches import Batch, batches
 from cmsm.text.bytewise import Integers
 from cmsm.text.keys import PUNCTUATION, empty_table, key_of, probe
-from cmsm.text.scanner import scan_batch
+from cmsm.text.scanner import scan_packed
 
 _BATCHES_PER_THREAD = 16
 # Tokeniser 1 had no such token, and its models must still know their rows.
@@ -100,7 +100,7 @@ class _Part(NamedTuple):
 
 
 def _look_up(table: Integers, batch: Batch) -> _Part:
-    keys, spelling, bounds, text_ends = scan_batch(batch)
+    keys, spelling, bounds, text_ends = scan_packed(batch.pack(), batch.size)
     ids = np.empty(len(keys), np.int32)
     _find.sized(len(keys) * 2e-6)(table, keys, ids, -1)
     unknown, spelt = np.flatnonzero(ids < 0), spelling[: bounds[len(keys)]].tobytes()

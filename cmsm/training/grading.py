@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmsm.model.classes import FEATURES, Classes, features, logits_of, softmax
+from cmsm.model.classes import FEATURES, Classes, features
 from cmsm.model.simd.lanes import Floats
 from cmsm.training.learner import Judged
 
@@ -14,15 +14,20 @@ _MOST_FAVOUR = 2.5  # in log odds
 
 def fit_classes(prior: Classes, judged: Judged) -> Classes:
     """Multinomial logistic regression. With few rows it stays near the prior."""
-    inputs, weights, count = features(judged.evidence, judged.intensity), prior.weights.copy(), len(prior.levels)
+    weights, count = prior.weights.copy(), len(prior.levels)
+    rows = zip(judged.evidence.tolist(), judged.intensity.tolist(), strict=True)
+    inputs = np.reshape([features(*row) for row in rows], (-1, FEATURES)).T
     truth = np.abs(judged.labels[:, None] - prior.levels).argmin(axis=1)[:, None] == np.arange(count)
 
+    def probabilities(weights: Floats) -> Floats:
+        return Classes(prior.levels, weights).choose(judged.evidence, judged.intensity)[1]
+
     def loss(weights: Floats) -> float:
-        surprise = -np.log(softmax(logits_of(inputs, weights))[truth] + 1e-300).sum()
+        surprise = -np.log(probabilities(weights)[truth] + 1e-300).sum()
         return surprise + _FIRMNESS * np.square(weights - prior.weights).sum() / 2
 
     for _ in range(_NEWTON_STEPS):
-        chances = softmax(logits_of(inputs, weights))
+        chances = probabilities(weights)
         slope = np.einsum("fr,rk", inputs, chances - truth) + _FIRMNESS * (weights - prior.weights)
         spread = (inputs.T[:, :, None] * chances[:, None]).reshape(len(chances), FEATURES * count)
         within = np.einsum("rfk,gr,kl->fkgl", spread.reshape(-1, FEATURES, count), inputs, np.eye(count), optimize=True)
@@ -34,7 +39,7 @@ def fit_classes(prior: Classes, judged: Judged) -> Classes:
         weights -= step
         if np.abs(step).max() < _CLOSE_ENOUGH:
             break
-    logits, favours = logits_of(inputs, weights).T, np.zeros(count)
+    logits, favours = np.log(probabilities(weights) + 1e-300), np.zeros(count)
     for level in np.argsort(-truth.sum(axis=0)):
         favours[level] = _favour(logits + favours, level, int(truth[:, level].sum()))
     return Classes(prior.levels, weights, prior.names, favours)

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from cmsm.model.channel_matrices import ChannelMatrices
 from cmsm.model.channels import LANES, OWN, SHARED, Link, group_count
-from cmsm.model.codes import ACTIVE, COMMON, EVIDENCE, KNOWN, MILD, SHIFTER, STEPS, in_steps
+from cmsm.model.codes import ACTIVE, COMMON, EVIDENCE, KNOWN, MILD, READINGS, SHIFTER, STEPS, in_steps
 from cmsm.model.model import Model
+from cmsm.model.reading import read_packed
 from cmsm.model.scale import Scale
 from cmsm.model.vocabulary import Vocabulary
+from cmsm.text.batches import pack
 from cmsm.text.tokens import tokenise
 
 WORDS = list("0123456789") + list("αβγδεζ")
@@ -70,6 +72,20 @@ def test_a_run_of_filler_counts_as_eight_words():
     assert len(set(common.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 1
     assert len(set(rare.score(["1 " * times for times in (3, 64, 1000)]))) == 1
     assert len(set(rare.score(["1 2 3 4 " * times for times in (2, 3, 250)]))) == 3
+
+
+@pytest.mark.parametrize("place", [0, 2, 4])
+def test_unknown_words_do_not_count_as_filler(place):
+    words = ["1", "2", "3", "4"]
+    among = [*words[:place], *["qzx"] * 12, *words[place:]]
+    assert len(set(random_model(8, flags=MILD | COMMON).score([" ".join(words), " ".join(among)]))) == 1
+
+
+@given(st.lists(st.lists(st.sampled_from([*"!?. 😀", "not ", "terible", "wonderfulest"])).map("".join), max_size=4))
+def test_one_call_stays_in_bounds_and_reads_as_the_single_steps_do(graded_model, texts):
+    readings = np.empty((READINGS, len(texts)))
+    read_packed.plain(pack(texts), readings, *graded_model.matrices._everything)
+    np.testing.assert_array_equal(readings, graded_model.read(tokenise(texts)))
 
 
 def test_compiled_and_plain_scores_are_equal_to_the_last_bit(graded_model, both_ways):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cmsm.jit import set_thread_count
 from cmsm.text import characters, normalising, scanner, words
 from cmsm.text.addresses import ADDRESS_KEYS
-from cmsm.text.batches import Batch, batches
+from cmsm.text.batches import batches, pack
 from cmsm.text.bytewise import PADDING
 from cmsm.text.keys import KIND_BITS, PUNCTUATION, hash_of
 from cmsm.text.tokens import tokenise
@@ -129,6 +129,13 @@ def test_plain_words_are_read_as_a_regular_expression_reads_them(parts):
 
 
 @seeded
+@given(st.lists(st.text("жжЖбبé", min_size=1, max_size=40), max_size=30))
+def test_words_of_two_byte_letters_are_read_as_a_regular_expression_reads_them(parts):
+    text = " ".join(parts)
+    assert spelt(text) == re.sub(r"(\w)\1\1+", r"\1\1", text.lower())
+
+
+@seeded
 @given(st.text(COMPOSING, max_size=12))
 def test_normalising_by_tables_equals_normalising_the_whole_text(text):
     def once(folded):
@@ -148,7 +155,7 @@ def test_compiled_passes_equal_plain_ones(texts):
         with pytest.MonkeyPatch.context() as patch:
             for kernel in (normalising._normalise, scanner._scan):
                 patch.setattr(kernel, "sized", lambda _, chosen=version(kernel): chosen)  # noqa: B008
-            keys, spelling, bounds, text_ends = scanner.scan_batch(Batch(texts, 0, len(texts)))
+            keys, spelling, bounds, text_ends = scanner.scan_packed(pack(texts), len(texts))
             written = keys, spelling[: bounds[len(keys)]], bounds[: len(keys) + 1], text_ends
             results.append([part.tolist() for part in written])
     assert results[0] == results[1]
