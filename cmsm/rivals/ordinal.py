@@ -1,7 +1,7 @@
 """Ordered logistic regression: P(level <= k) = sigmoid(threshold k - strength), and its bag-of-words form."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -73,14 +73,25 @@ def ordinal_loss(strengths: np.ndarray, cuts: np.ndarray, levels: np.ndarray) ->
 def ordinal_rival(
     strength: Callable[[Dataset], np.ndarray], cuts: np.ndarray, grades: Grades, judge: Judge, **chosen: object
 ) -> FittedRival:
-    """Predicts the median level or the mean, whichever validation rows prefer."""
+    """Predicts the median level or the mean, whichever validation rows prefer.
+
+    With two levels it is a classifier, since its medians alone would rank the rows badly, and so lower its AUC.
+    """
+
+    def probabilities(rows: Dataset) -> np.ndarray:
+        return expit(np.outer(strength(rows) - cuts[0], [-1, 1]))
 
     def decide(strengths: np.ndarray, rule: str) -> np.ndarray:
         return grades.decide(expit(thresholds_of(cuts) - strengths[:, None]), rule)
 
     judged = strength(judge.validation)
     rule = min(RULES, key=lambda rule: judge.error_of(decide(judged, rule)))
-    return FittedRival(lambda rows: decide(strength(rows), rule), {**chosen, "predicts": rule}, strength)
+    rival = FittedRival(lambda rows: decide(strength(rows), rule), {**chosen, "predicts": rule}, strength)
+    return (
+        replace(rival, probabilities=probabilities, levels=grades.values)
+        if judge.has_classes and len(cuts) == 1
+        else rival
+    )
 
 
 class BagOfWordsLogit:

@@ -3,10 +3,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+from cmsm.experiments.metrics import measure_test, predict
 from cmsm.rivals.fasttext import probabilities_of
 from cmsm.rivals.table import RIVALS, fit_rival
 
@@ -156,6 +158,16 @@ def noisy_sides(size, seed):
     sides = random.integers(2, size=size)
     texts = [" ".join([("bad", "good")[side], *(f"w{n}x" for n in random.integers(300, size=4))]) for side in sides]
     return Dataset("noisy", texts, sides ^ (random.random(size) < 0.25))
+
+
+@pytest.mark.parametrize("method", ["bow-ologit", "ologreg"])
+def test_an_ordinal_rivals_auc_ranks_the_rows_within_each_of_two_classes(method):
+    shares = {"awful": 1, "dull": 4, "nice": 6, "superb": 9}
+    rows = Dataset("sides", np.repeat([*shares], 10).tolist(), [n < k for k in shares.values() for n in range(10)])
+    predictions = predict(fitted(method, rows, rows), rows)
+    measures = measure_test(rows.scores, predictions, rows.levels, None, rows.scores)
+    assert measures["auc"] == pytest.approx(roc_auc_score(rows.scores, np.repeat([*shares.values()], 10)))
+    assert measures["accuracy_classified"] == measures["accuracy"] == 0.75
 
 
 @pytest.mark.ci
