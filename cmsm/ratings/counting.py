@@ -30,7 +30,7 @@ from cmsm.workers import Workers, completed, open_workers
 SAMPLE_REVIEWS = Path(__file__).with_name("sample_reviews.csv")
 RATING_NAMES = ("rating", "stars", "star rating", "overall")
 # The tokeniser drops these, and the dot of "St.", but no bigram may span them.
-_BREAKS = ("\n", "\r", "\x85", "\u2028", "\u2029", "<br", "<BR", ". ")
+_BREAKS = ("\n", "\r", "\x85", "\u2028", "\u2029", "<br", "<BR", "•", " * ", ". ")
 # One key holds the numbers of two words and of a category.
 _WORD_BITS, _CATEGORY_BITS = 28, 7
 _LEAST_MERGE = 1_000_000

@@ -21,7 +21,7 @@ _ENDINGS = {
 
 def reduce_tag(word: str, penn_tag: str) -> str | None:
     """One of TAGS, or None for a token that joins no bigram."""
-    is_word = len(word) > 1 and word[0].isalpha() and word not in _CLITICS
+    is_word = len(word) > 1 and word[0].isalpha() and word not in _CLITICS and "." not in word  # as a link has
     return _REDUCED.get(penn_tag[:2]) if is_word else None
 
 

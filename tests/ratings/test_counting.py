@@ -60,10 +60,20 @@ def test_negation_is_an_adverb(text):
 
 
 @pytest.mark.parametrize(
-    "gap", [". ", ".", "! ", "?", "... ", ", ", "\n", "\r\n", "\x85", "<br /><br />", " - ", " the "]
+    "gap", [". ", ".", "! ", "?", "... ", ", ", "\n", "\r\n", "\x85", "<br /><br />", " - ", " • ", " * ", " the "]
 )
 def test_no_bigram_spans_a_break(gap):
     assert phrases_in(f"really{gap}good") == set()
+
+
+@pytest.mark.parametrize("address", ["https://example.com/a", "me@example.com", "@someone"])
+def test_an_address_is_no_noun(address):
+    assert phrases_in(f"really {address} good") == set()
+
+
+@pytest.mark.parametrize("text", ['very "good"', "*very* good", "very <b>good</b>"])
+def test_marks_of_emphasis_are_no_break(text):
+    assert phrases_in(text) == {"very/r good/a"}
 
 
 def test_no_bigram_spans_two_reviews():
