@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cmsm.config import Settings
-from cmsm.data.dataset import Dataset
+from cmsm.data.dataset import Dataset, Parts
 from cmsm.data.splits import Fold
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import settings_read_by
@@ -116,6 +116,14 @@ def _untrained_on(earlier: Model | None, rows: Dataset) -> Dataset:
 def unseen_rows(earlier: Model | None, dataset: Dataset, rows: NDArray[np.int64]) -> NDArray[np.int64]:
     """Those of the rows that can test a model which started from `earlier`."""
     return rows[~np.logical_or(*earlier.seen(dataset.tokens.take(rows).keys()))] if earlier else rows
+
+
+def without_test_part(dataset: Dataset) -> Dataset:
+    """All rows but those that the data itself marks for testing, and those that share a text or a group with them."""
+    if dataset.parts is None:
+        return dataset
+    rows = np.arange(len(dataset))
+    return dataset.take(dataset.kept_apart(Parts(rows, rows[:0], dataset.parts.test)).train)
 
 
 def _fit_rival(

@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
 
 from cmsm.config import DataSettings, Settings, pick
@@ -20,7 +19,7 @@ from cmsm.display.figures import loss_curves, save_figure
 from cmsm.errors import CmsmError
 from cmsm.experiments.describing import common_tags, data_params, note_tags, run_name, settings_read_by
 from cmsm.experiments.findings import page_tag, scores_text
-from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold
+from cmsm.experiments.fold import CURVE_COLUMNS, FoldResult, curve_point, loss_points, run_fold, without_test_part
 from cmsm.experiments.inputs import load_inputs, method_digest
 from cmsm.experiments.predictions import write_confusion, write_predictions
 from cmsm.model.model import Model
@@ -96,9 +95,8 @@ def train(
 
 def _final_fit(fitted: Fit, dataset: Dataset, fold: Fold) -> tuple[Model, dict[str, str]]:
     """The model from all rows but those that the data itself marks for testing, and the notes of both fits."""
-    if fold.split == "own" and dataset.parts:
-        dataset = dataset.take(np.setdiff1d(np.arange(len(dataset)), dataset.parts.test))
-    again, notes = refit(fitted, dataset), dict(fitted.notes)
+    rows = without_test_part(dataset) if fold.split == "own" else dataset
+    again, notes = refit(fitted, rows), dict(fitted.notes)
     for name, note in again.notes.items():
         if name != "start":  # it starts where the first fit did
             notes[name] = f"{notes.get(name, '')} In the final fit: {note}".strip()

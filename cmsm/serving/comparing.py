@@ -11,6 +11,7 @@ from cmsm.config import DataSettings
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
 from cmsm.experiments.aligning import Aligned, align, load_labelled
+from cmsm.experiments.fold import without_test_part
 from cmsm.experiments.metrics import F1, MAE, RMSE, Criterion, criterion_for
 from cmsm.experiments.significance import SIGNIFICANCE, jackknife
 from cmsm.model.model import Model
@@ -58,9 +59,8 @@ def compare(models: Iterable[tuple[str, Model]], data: DataSettings) -> Comparis
     dataset = rows = None
     for key, model in models:
         if dataset is None or rows is None:
-            dataset = rows = load_labelled(data, model.names)
-            if dataset.parts:  # a data set's own test rows choose no model
-                rows = dataset.take(np.setdiff1d(np.arange(len(dataset)), dataset.parts.test))
+            dataset = load_labelled(data, model.names)
+            rows = without_test_part(dataset)
         trained, stopped = model.seen(rows.tokens.keys())
         if trained.all():
             left_out.append(key)

@@ -41,7 +41,7 @@ class Promotion:
         """Let the best of the runs challenge the champion: on `data` if given, else on their validation rows."""
         groups = comparable_groups(rows)
         if like:
-            wanted = judged_on(read_row(self.store, like))
+            wanted = judged_on(read_row(self.store, _run_id(like)))
             if not (groups := [group for group in groups if judged_on(group[0]) == wanted]):
                 raise CmsmError(f"None of the {len(rows)} candidates was judged on the rows of run {like}.")
         if data:  # a cross-validation must be refitted to be compared, so only the best of each set is
@@ -51,7 +51,7 @@ class Promotion:
         return self._on_validation_rows(groups[0])
 
     def of_run(self, run_id: str) -> Verdict:
-        run = self.store.client.get_run(run_id.removeprefix("runs:/").partition("/")[0])
+        run = self.store.client.get_run(_run_id(run_id))
         row = as_row(run)
         if run.info.lifecycle_stage == "deleted":
             raise CmsmError(f"Run {row['run_id']} was deleted. Restore it first, with `mlflow runs restore`.")
@@ -195,6 +195,10 @@ class Promotion:
     def _keep(self, *reasons: str) -> Verdict:
         assert self.champion
         return Verdict(self.champion, False, "\n".join([*self.reasons, *reasons]), None, self.figures)
+
+
+def _run_id(id_or_uri: str) -> str:
+    return id_or_uri.removeprefix("runs:/").partition("/")[0]
 
 
 def _is_cv(row: Row) -> bool:

@@ -106,7 +106,7 @@ def test_runs_judged_on_other_rows_are_listed_and_never_compared(promote, add_ru
     one, other = add_run(0.2, "a"), add_run(0.1, "b")
     message = promote(fails=True)
     assert one in message and other in message
-    assert promote("--like", one)["run_id"] == one
+    assert promote("--like", one)["run_id"] == promote("--like", f"runs:/{one}")["run_id"] == one
     assert "--data" in promote("--like", other, fails=True)
     assert promote("--run", other)["run_id"] == other
 
@@ -305,6 +305,7 @@ def test_a_data_sets_own_test_rows_choose_no_champion(promote, add_run):
     add_run(0.3, "b", "wrong")
     rows = [f"{text},{score},train" for text, score in ROWS[:24]]
     rows += ["very very good,0.9,dev", "so very good,-0.7,test", "so so good,-0.7,test", "so very bad,0.9,test"]
+    rows += ["so so good,-0.7,train"]
     Path("own.csv").write_text("\n".join(["text,score,split", *rows]))
     verdict = promote("--data", "own.csv")
     assert not verdict["promoted"] and "1 of 25 train and dev rows" in verdict["reason"]

@@ -10,6 +10,7 @@ import cmsm
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
 from cmsm.experiments import train
+from cmsm.text.tokens import tokenise
 from cmsm.tracking.queries import fetched, find_rows
 
 QUICK = ("train", "--m", 4, "--max-iter", 3)
@@ -89,6 +90,17 @@ def test_a_final_fit_learns_all_rows_and_reports_the_metrics_from_before(run_cms
     assert cmsm.load("all.cmsm").seen(keys)[0].all() and not cmsm.load("fold.cmsm").seen(keys)[0].all()
     continued = run_cmsm(*QUICK, "--continue-from", "all.cmsm", "--json")
     assert (continued["test_mae"], continued["test_rows"], continued["validation_rows"]) == (None, 0, 0)
+
+
+def test_a_final_fit_leaves_out_marked_test_rows_with_their_copies_and_groups(run_cmsm, tracking_uri):
+    rows = [
+        (f"w{n % 7} v{n % 11}", n % 5 + 1, "train" if n < 50 else "dev" if n < 60 else "test", n) for n in range(70)
+    ]
+    rows += [(rows[60][0], 1, "train", 70), ("of a test shop", 1, "train", 61), ("of a dev shop", 1, "train", 50)]
+    pd.DataFrame(rows, columns=["text", "score", "split", "shop"]).to_csv("own.csv", index=False)
+    run_cmsm(*QUICK, "--data", "own.csv", "--group-column", "shop", "--final-fit", "--out", "all.cmsm")
+    trained = cmsm.load("all.cmsm").seen(tokenise([row[0] for row in rows]).keys())[0]
+    assert np.flatnonzero(trained).tolist() == [*range(60), 72]
 
 
 def test_the_model_file_is_written_even_if_the_store_then_fails(run_cmsm, tracking_uri, tmp_path):
