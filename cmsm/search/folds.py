@@ -53,17 +53,21 @@ def divide(data: DataSettings, settings: Settings, all_folds: bool) -> SearchDat
     remaining = dataset.take(kept)
     if data.split == "own" and remaining.parts is None:
         raise CmsmError(f"A search on {remaining.name}'s own split needs train, dev and test rows. Try --split rows.")
-    # Trials may differ in whether they start from an earlier model, and must still be judged on the same rows.
     earlier = resources_of(replace(settings, teacher=None), inputs, files).earlier
-    if earlier and settings.continue_from == "auto" and verdict_on(earlier, remaining)[0] is False:
-        earlier = None
+
+    def judged(fold: Fold) -> Fold:
+        """Trials may differ in whether they start from an earlier model, and must still be judged on the same rows."""
+        if earlier and settings.continue_from == "auto" and verdict_on(earlier, dataset.take(fold.train))[0] is False:
+            return fold
+        return replace(fold, test=unseen_rows(earlier, dataset, fold.test))
+
     planned: list[Fold] = []
     folds: list[Fold] = []
     for number in range(fold_count(remaining, data)):
         if all_folds or sum(len(fold.test) for fold in folds) < JUDGING_ROWS:
             fold = make_fold(remaining, replace(data, fold=number))
             planned.append(Fold(fold.split, kept[fold.train], kept[fold.validation], kept[fold.test]))
-            folds.append(replace(planned[-1], test=unseen_rows(earlier, dataset, planned[-1].test)))
+            folds.append(judged(planned[-1]))
     if not (folds := [fold for fold in folds if len(fold.test)]):
         raise CmsmError(
             f"The model to continue from has seen all rows of {dataset.name} that could judge a trial. "
@@ -71,7 +75,7 @@ def divide(data: DataSettings, settings: Settings, all_folds: bool) -> SearchDat
         )
     first = planned[0]
     training = np.setdiff1d(np.union1d(first.train, first.test), first.validation)
-    final = Fold(first.split, training, first.validation, unseen_rows(earlier, dataset, aside))
+    final = judged(Fold(first.split, training, first.validation, aside))
     whole, judging = (sum(len(fold.test) for fold in each) for each in (planned, folds))
     is_apart = is_judged_apart(settings.continue_from, whole - judging, judging)
     digest = digest_of([fold.test.tolist() for fold in (folds if is_apart else planned)])

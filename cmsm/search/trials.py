@@ -139,7 +139,7 @@ class TrialRunner:
 
     def _loss(self, progress: _Progress) -> float:
         name, _, sign = self.data.criterion
-        return sign * statistics.fmean(result.metrics[f"test_{name}"] for result in progress.results)
+        return sign * statistics.fmean(result.metrics.get(f"test_{name}", math.nan) for result in progress.results)
 
     def _should_prune(self, progress: _Progress, loss: float) -> bool:
         """The best third goes on after 1, 3, 9, ... folds. Any other does only while it leads the best trial.

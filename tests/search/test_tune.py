@@ -240,6 +240,17 @@ def test_a_search_from_an_earlier_model_is_not_judged_on_the_same_rows(store, mo
     assert new_plan(SMALL | {"continue_from": "english"}, "default")[1].folds_digest != plain.tags["validation_digest"]
 
 
+def test_rows_that_the_ready_model_has_seen_judge_no_fold_that_starts_from_it(store, monkeypatch):
+    """`auto` declines it on over 50 such rows, which are here fewer once they are folded."""
+    rows = [(text, "positive" if score > 0 else "negative") for text, score in ROWS[:60]]
+    Path("sides.tsv").write_text("".join(f"{text}\t{side}\n" for text, side in rows))
+    ready = cmsm.CMSMRegressor(m=4, continue_from="none").fit(*map(list, zip(*ROWS, strict=True))).model_
+    monkeypatch.setattr("cmsm.resources._ready_model", lambda: ready)
+    with pytest.raises(CmsmError, match=r"has seen all rows of sides\.tsv .* Add --continue-from none"):
+        tune(store, data="sides.tsv", split="rows", trials=1)
+    assert tune(store, data="sides.tsv", split="rows", trials=1, continue_from="none").metrics["test_rows"] == 6
+
+
 def test_bad_input_leaves_no_study_and_no_run(store, tracking_uri):
     for change, message in [
         ({"data": "absent.tsv"}, "absent.tsv"),
