@@ -81,6 +81,8 @@ def _plans_of(grid: Mapping[str, Any]) -> Iterator[Plan]:
             raise CmsmError(f"{name} is no part of an experiment. Give it as --{name}.")
         if name not in (*_SETTINGS, *_WHOLE_GRID):
             raise CmsmError(f"Unknown setting {name!r}. {suggestion(name, (*_SETTINGS, *_WHOLE_GRID, 'grids'))}")
+        if name in ("name", "label") and isinstance(value, list | dict):
+            raise CmsmError(f"{name} must be text. Put it in quotes if it starts with a brace or a bracket.")
         if value == [] and name in _axes(grid):
             raise CmsmError(f"{name} has no values.")
     axes, probes = _axes(grid), _probes(grid.get("probes") or [])

@@ -57,7 +57,7 @@ def run_sweep(store: Store, name_or_path: str, overrides: Mapping[str, Any] | No
         except BaseException:
             say(f"The sweep keeps its finished folds. To resume it: {command}")
             raise
-        distinct = list({each.key: each for each in prepared}.values())
+        distinct = list(dict.fromkeys(prepared))
         folds, failed = sum(map(len, distinct)), int(sum(each.row["folds_failed"] for each in distinct))
         rankings = _rankings(distinct)
         winners = [ranked[0] for _, ranked in rankings]
@@ -109,7 +109,7 @@ def _log_winner(run: Run, winner: CrossValidation) -> None:
 
 def _table(pairs: Sequence[tuple[Plan, CrossValidation]], winners: Sequence[CrossValidation]) -> pd.DataFrame:
     logged = {name for _, each in pairs for name in each.row}
-    tested = ["mae", "pearson", *["rmse"] * (RMSE.key in logged), *["f1"] * ("test_f1" in logged)]
+    tested = ["mae", "pearson", *["rmse"] * (RMSE.key in logged), *["f1"] * bool({"test_f1", F1.key} & logged)]
     measures = [f"test_{name}{end}" for name in tested for end in ("", "_sd")]
     measures += [MAE.key, *(name for name in ("test_auc", F1.key, RMSE.key) if name in logged)]
     rows = [

@@ -79,7 +79,10 @@ def sweep_runs(store: Store, name: str) -> list[Row]:
     ids = set(cells["run_id"])
     if rows := _eligible(row for row in find_rows(store, "cv", status="FINISHED") if row["run_id"] in ids):
         return rows
-    raise CmsmError(f"The sweep {name!r} has no CMSM whose folds all finished. Rivals make no model to promote.")
+    raise CmsmError(
+        f"The sweep {name!r} has no CMSM whose folds all finished and gave a validation score. "
+        "Rivals make no model to promote."
+    )
 
 
 def _eligible(rows: Iterable[Row]) -> list[Row]:

@@ -123,3 +123,13 @@ def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(jobs, run_cmsm, 
     assert runs["kind"].value_counts().to_dict() == {"fold": 24, "cv": 3, "sweep": 1}
     assert set(runs["status"]) == {"FINISHED"} and finished < set(runs["run_id"])
     assert resumed["folds_reused"] == len(finished)
+
+
+def test_a_sweep_on_classes_ends_even_if_the_ready_model_has_seen_every_test_row(run_cmsm, store):
+    sides = {"positive": "good great happy lovely nice superb", "negative": "bad awful sad terrible poor nasty"}
+    rows = [f"{word},{side}" for side, words in sides.items() for word in words.split()]
+    Path("words.csv").write_text("\n".join(["text,label", *rows]))
+    Path("mine.yaml").write_text("{data: words.csv, folds: 3, m: [4, 8]}")
+    printed = run_cmsm("sweep", "mine.yaml", "--jobs", 1, "--json")
+    assert [cell["test_f1"] for cell in printed["cells"]] == [None, None]
+    assert "no test rows that it had not seen" in printed["findings"][0]

@@ -47,6 +47,7 @@ def test_overrides_hold_for_all_grids():
         ("jobs: 2", "Give it as --jobs"),
         ("grids: {m: 2}", "grids must be a list"),
         ("label: '{size}'", "names no setting"),
+        ("label: {method}", "label must be text"),
         ("probes: good", "must be a list of phrases"),
         (f"m: {list(range(1, 201))}\nseed: {list(range(200))}", "40,000 cells"),
     ],
