@@ -39,10 +39,8 @@ def cv_runs(store: Store, sweep: str | None = None) -> pd.DataFrame:
 
 def own_rows(row: Row) -> str:
     """Empty, unless a cross-validation's starting model left it other rows than its folds'. Then their digest."""
-    start, kept = (
-        asked_of(row)["settings"].get("continue_from"),
-        row.get("validation_rows", 0) + row.get("test_rows", 0),
-    )
+    start = asked_of(row)["settings"].get("continue_from")
+    kept = row.get("validation_rows", 0) + row.get("test_rows", 0)
     return row["validation_digest"] if is_judged_apart(start, row.get("excluded_rows", 0), kept) else ""
 
 

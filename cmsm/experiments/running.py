@@ -69,13 +69,8 @@ def run_all(
             waiting.append((each, earlier))
     if not (total := sum(len(each) for each, _ in waiting)):
         return
-    with (
-        ExitStack() as runs,
-        nullcontext(where)
-        if isinstance(where, Workers)
-        else open_workers(where.jobs, where.scheduler, total) as workers,
-        progress_bar("Folds", total, "fold") as bar,
-    ):
+    opened = nullcontext(where) if isinstance(where, Workers) else open_workers(where.jobs, where.scheduler, total)
+    with ExitStack() as runs, opened as workers, progress_bar("Folds", total, "fold") as bar:
 
         def jobs() -> Iterator[Job]:
             for each, earlier in waiting:

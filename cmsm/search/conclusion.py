@@ -50,12 +50,13 @@ def best_of(runner: TrialRunner) -> FrozenTrial:
 def conclude(store: Store, run: Run, tags: dict[str, Any], runner: TrialRunner, warning: str) -> Tuned:
     study, criterion, trials, best = runner.study, runner.data.criterion, runner.study.finished(), best_of(runner)
     counts = Counter(trial.user_attrs[RECORD]["outcome"] for trial in trials)
+    of_best, of_defaults = validation_metrics(best), validation_metrics(trials[0])
     metrics = {
         "trials": study.first_trial + len(trials),
         **{f"trials_{name}": counts[name] for name in OUTCOMES},
         "trials_stale": study.first_trial,
-        **validation_metrics(best),
-        **{f"default_{name}": validation_metrics(trials[0]).get(name, math.nan) for name in validation_metrics(best)},
+        **of_best,
+        **{f"default_{name}": of_defaults.get(name, math.nan) for name in of_best},
     }
     run.log(metrics=metrics)
     if read_row(store, run.id).get("best_trial") != str(best.number):

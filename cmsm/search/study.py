@@ -28,8 +28,9 @@ class Study:
 
     def _open(self) -> None:
         # Points come from `propose` and are enqueued, so this sampler never draws.
-        options: dict[str, Any] = {"storage": self._storage, "sampler": RandomSampler(), "load_if_exists": True}
-        self.stored = optuna.create_study(study_name=self.name, **options)
+        self.stored = optuna.create_study(
+            study_name=self.name, storage=self._storage, sampler=RandomSampler(), load_if_exists=True
+        )
 
     def begin(self, plan: StudyPlan, defaults: dict[str, Any]) -> None:
         """Store the plan. Any trials so far are stale from now on."""

@@ -3,14 +3,14 @@
 import os
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cmsm.console import say
 from cmsm.loading import is_uri, load
 from cmsm.model.model import Model
 from cmsm.passwords import hide_passwords
 lazy from cmsm.tracking.model_uris import locate
-lazy from cmsm.tracking.store import open_store  # MLflow is imported for URIs alone
+lazy from cmsm.tracking.store import Store, open_store  # MLflow is imported for URIs alone
 
 POLL_SECONDS = 2
 
@@ -18,7 +18,7 @@ POLL_SECONDS = 2
 class Loaded(NamedTuple):
     model: Model
     name: str  # what replies call it: a registered version, a logged model or a file's name
-    location: Any = None  # in the store
+    location: object = None  # in the store. Naming its type here would import MLflow
 
 
 class Follower:
@@ -30,7 +30,7 @@ class Follower:
             # MLflow's own retries would leave the server blind for minutes after the store is back.
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "10")
-            self.current = self._fetch(_open_store(), None)
+            self.current = self._fetch(open_store(create=False), None)
         else:
             self.current = Loaded(load(source), Path(source).name)
         self.current.model.warm_up()
@@ -44,7 +44,7 @@ class Follower:
         store, complaint = None, ""
         while True:
             try:
-                store = store or _open_store()
+                store = store or open_store(create=False)
                 latest = self._fetch(store, self.current)
                 if latest is not self.current:
                     latest.model.warm_up()
@@ -56,10 +56,6 @@ class Follower:
                     say(f"Still serving {self.current.name}. {complaint}")
             time.sleep(POLL_SECONDS)
 
-    def _fetch(self, store: Any, held: Loaded | None) -> Loaded:
+    def _fetch(self, store: Store, held: Loaded | None) -> Loaded:
         location = locate(self.source, store)
         return held if held and held.location == location else Loaded(location.read(store), location.uri, location)
-
-
-def _open_store() -> Any:
-    return open_store(create=False)

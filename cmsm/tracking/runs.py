@@ -68,9 +68,12 @@ class Run:
         if params:
             self._typed_params.update(params)
             tags |= {"params": to_json(self._typed_params), SIZE_TAG: params.get("m")}
-        self._log_batch(params or {}, [*((name, 0, value) for name, value in (metrics or {}).items()), *points], tags)
+        self._log_batch(params or {}, metrics or {}, tags, points)
 
-    def _log_batch(self, params: Mapping[str, Any], points: Iterable[Point], tags: Mapping[str, Any]) -> None:
+    def _log_batch(
+        self, params: Mapping[str, Any], metrics: Mapping[str, float], tags: Mapping[str, Any], points: Iterable[Point]
+    ) -> None:
+        points = [*((name, 0, value) for name, value in metrics.items()), *points]
         # `mlflow run` has logged its parameters as typed, and 0.1 over its 0.10 would lose the batch.
         new = {
             name: as_text(value)[:LONGEST_VALUE]
@@ -158,7 +161,7 @@ def record_run(
     """Log work that is already done as one run, in as few transactions as MLflow allows."""
     typed = {"params": to_json(params or {})}
     with _create(store, kind, name, parent, {**(tags or {}), **typed}, started) as run:
-        run._log_batch(params or {}, [*((key, 0, value) for key, value in (metrics or {}).items()), *points], {})
+        run._log_batch(params or {}, metrics or {}, {}, points)
         if files:
             with run.artifacts() as folder:
                 for file_name, content in files.items():

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -92,3 +94,8 @@ def test_details_give_the_class_in_the_users_labels(model):
     assert [each["class"] for each in answers] == model.classify(texts).tolist()
     assert [(each["known_words"], each["words"]) for each in answers] == [(2, 2), (1, 2)]
     assert answers[1]["probabilities"] == pytest.approx(dict(zip("12345", model.probabilities(texts)[1], strict=True)))
+
+
+def test_serving_a_file_needs_no_import_of_mlflow():
+    script = "import sys, cmsm.serving.server; cmsm.serving.server.Follower('english'); print('mlflow' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
