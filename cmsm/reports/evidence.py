@@ -1,6 +1,7 @@
 """Cross-validations as frames, and the rule for which of them may be compared."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +12,7 @@ from cmsm.experiments.metrics import MAE, TITLES, Criterion, criterion_of_runs
 from cmsm.experiments.results import SAME_FOLDS
 
 SHOWN = ("test_mae", "test_mae_rounded", "test_pearson", "test_f1", "test_accuracy_classified", "test_auc")
+_DEALT = {"group_column": "grouped by", "time_column": "in order of"}
 
 
 def metric_title(metric: str) -> str:
@@ -31,23 +33,31 @@ class Evidence:
     runs: pd.DataFrame
     source: Callable[[str, str], pd.DataFrame]
     chosen_by: Criterion | None = None  # in place of the one that the runs logged
+    has_namesake: bool = False  # as when a file was edited between runs
 
     def comparable(self) -> Iterator[Evidence]:
         """The runs, in groups that saw the same folds of the same data."""
-        for _, runs in self.runs.groupby(SAME_FOLDS, sort=False, dropna=False):
-            yield replace(self, runs=runs[~runs.index.duplicated()])
+        grouped = self.runs.groupby(SAME_FOLDS, sort=False, dropna=False)
+        groups = [replace(self, runs=runs[~runs.index.duplicated()]) for _, runs in grouped]
+        names = Counter(group._name for group in groups)
+        return (replace(group, has_namesake=names[group._name] > 1) for group in groups)
 
     @property
     def title(self) -> str:
+        return self._name + f", data digest {self.runs.iloc[0]['data_digest'][:6]}" * self.has_namesake
+
+    @property
+    def _name(self) -> str:
         first = self.runs.iloc[0]
         seed = f", split seed {first['split_seed']}" if first["split_seed"] else ""
         folds = "" if first["split"] == "own" else f", {first['folds']} folds"
-        return f"{first['data_name']}, split {first['split']}{folds}{seed}"
+        dealt = "".join(f" {how} {first[column]}" for column, how in _DEALT.items() if pd.notna(first.get(column)))
+        return f"{first['data_name']}, split {first['split']}{dealt}{folds}{seed}"
 
     @property
     def slug(self) -> str:
         """A part of a file's name that no other group has."""
-        words = re.sub("[^a-z0-9]+", "-", self.title.lower()).strip("-")
+        words = re.sub("[^a-z0-9]+", "-", self._name.lower()).strip("-")
         return f"{words[-80:]}-{self.runs.iloc[0]['data_digest'][:6]}"
 
     @cached_property

@@ -162,6 +162,23 @@ def test_a_rerun_with_newer_code_replaces_the_older_run(store):
     assert len(table("cross-validations.csv")) == 3
 
 
+def test_groups_from_one_file_are_told_apart(store):
+    write_stars("stars.csv")
+    rows = pd.read_csv("stars.csv").assign(day=range(21), shop=[*"abcdefg"] * 3)
+    for kept, flags in ((21, "--time-column day"), (21, "--group-column shop"), (21, ""), (20, "")):
+        rows[:kept].to_csv("stars.csv", index=False)
+        cmsm(f"cv --data stars.csv --split rows --folds 3 --method constant --jobs 1 {flags}")
+    titles = {finding.partition(":")[0] for finding in cmsm_json("report")["findings"]}
+    assert titles == {
+        "stars.csv, split rows in order of day, 3 folds",
+        "stars.csv, split rows grouped by shop, 3 folds",
+        *(
+            f"stars.csv, split rows, 3 folds, data digest {digest[:6]}"
+            for digest in table("cross-validations.csv")["Data digest"][:2]
+        ),
+    }
+
+
 def test_no_store_and_no_runs_say_what_to_run(new_store, tmp_path):
     assert "no tracking store" in cmsm("report", 1).output
     new_store(tmp_path / "store")
