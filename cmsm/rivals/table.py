@@ -12,6 +12,7 @@ from cmsm.config import Settings
 from cmsm.config.presets import is_estimator
 from cmsm.data.dataset import Dataset
 from cmsm.errors import CmsmError
+lazy from cmsm.rivals.own import source_digest
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Rival:
 
     def source_digest(self) -> str:
         """Of the file that defines a user's own estimator, else empty. This also checks that it can be made."""
-        return import_module("cmsm.rivals.own").source_digest(self.estimator) if self.estimator else ""
+        return source_digest(self.estimator) if self.estimator else ""
 
 
 @dataclass(frozen=True)
