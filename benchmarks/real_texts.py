@@ -1,4 +1,4 @@
-"""Scored texts from the folder `CMSM_DATA`, which docs/results.md describes."""
+"""Scored texts from the folder `CMSM_DATA` and from a manual. docs/results.md describes both."""
 
 import gzip
 import json
@@ -21,8 +21,23 @@ def training_and_test(name: str, training: int, test: int) -> tuple[Dataset, Dat
     with gzip.open(path) as lines:
         rows = [json.loads(line) for line in islice(lines, training + test)]
     scores = np.array([row.get("score", row.get("rating")) for row in rows], float)
-    everything = Dataset(name, [" ".join(row["text"].split()) for row in rows], scores)
-    order = np.random.default_rng(0).permutation(len(rows))
+    return _dealt(Dataset(name, [" ".join(row["text"].split()) for row in rows], scores), training)
+
+
+def manual_paragraphs(language: str, between_lines: str) -> tuple[Dataset, Dataset]:
+    """The Debian Reference, for languages in which we have no reviews. A label is the third of the book it is in."""
+    path = Path(f"/usr/share/debian-reference/debian-reference.{language}.txt.gz")
+    if not path.exists():
+        raise FileNotFoundError(f"install Debian's package debian-reference-{language}")
+    blocks = gzip.decompress(path.read_bytes()).decode().split("\n\n")
+    joined = (between_lines.join(map(str.strip, block.splitlines())) for block in blocks)
+    prose = [text for text in joined if text.endswith((".", "。")) and not text.isascii() and "|" not in text]
+    everything = Dataset(language, prose, np.arange(len(prose)) * 3 // len(prose) * 1.0)
+    return _dealt(everything, 2 * len(prose) // 3)
+
+
+def _dealt(everything: Dataset, training: int) -> tuple[Dataset, Dataset]:
+    order = np.random.default_rng(0).permutation(len(everything))
     return everything.take(order[:training]), everything.take(order[training:])
 
 

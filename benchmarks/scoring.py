@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import batched, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,18 +14,25 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 import cmsm
 from benchmarks import fasttext_peer
 from benchmarks.processes import run
-from benchmarks.real_texts import NEWS, REVIEWS, TWEETS, split_texts, training_and_test
+from benchmarks.real_texts import NEWS, REVIEWS, TWEETS, manual_paragraphs, split_texts, training_and_test
+from benchmarks.servers import Server, request_for, running
 from benchmarks.timing import on_threads, print_table, race
 
-# The file, the rows to train on, and the rows to score.
+# Each gives the rows to train on, and the rows to score.
 TEXTS = {
-    "News sentences": (NEWS, 4000, 4000),
-    "Tweets": (TWEETS, 10_000, 30_000),
-    "Whole reviews": (REVIEWS, 4000, 4000),
-    **{language: (f"judge/other/{language.lower()}", 2000, 1000) for language in ("Arabic", "French", "German")},
-    "Chinese": ("judge/other/chinese", 2000, 1000),
+    "News sentences": partial(training_and_test, NEWS, 4000, 4000),
+    "Tweets": partial(training_and_test, TWEETS, 10_000, 30_000),
+    "Whole reviews": partial(training_and_test, REVIEWS, 4000, 4000),
+    **{
+        language: partial(training_and_test, f"judge/other/{language.lower()}", 2000, 1000)
+        for language in ("Arabic", "French", "German", "Chinese")
+    },
+    "Portuguese": partial(manual_paragraphs, "pt-br", " "),
+    "Japanese": partial(manual_paragraphs, "ja", ""),
 }
-UNSPACED = {"Chinese"}
+UNSPACED = {"Chinese", "Japanese"}
+WAYS = ["One text a call", "100 a call", "A long list", "An Arrow column", "The command"]
+WAYS += ["HTTP, one text", "HTTP, 1,000", "The list, all cores"]
 LARGE_BYTES, FILE_BYTES = 3_000_000, 30_000_000
 DISTILBERT = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 
@@ -39,7 +47,10 @@ def copies_to_fill(size: int, texts: list[str]) -> int:
 
 
 def beside_fasttext(name: str, folder: Path) -> list[str]:
-    training, test = training_and_test(*TEXTS[name])
+    try:
+        training, test = TEXTS[name]()
+    except FileNotFoundError as remedy:
+        return [name, f"Not run: {remedy}"]
     their_training, their_texts = (split_texts(rows) if name in UNSPACED else rows.texts for rows in (training, test))
     fasttext_peer.write_training_file(folder / "training.txt", their_training, training.scores)
     theirs = fasttext_peer.train_untimed(folder / "training.txt")
@@ -66,7 +77,8 @@ def beside_fasttext(name: str, folder: Path) -> list[str]:
 
     ours.save(folder / "cmsm.model")
     theirs.save_model(str(folder / "fasttext.model"))
-    ratios += [commands_ratio(folder, test.texts, their_texts), seconds["fastText"] / seconds["all cores"]]
+    ratios += [commands_ratio(folder, test.texts, their_texts), *http_ratios(folder, test.texts, their_texts)]
+    ratios.append(seconds["fastText"] / seconds["all cores"])
     return [name, f"{len(texts) / seconds['list']:,.0f}", *(f"{ratio:.1f}x" for ratio in ratios)]
 
 
@@ -80,8 +92,29 @@ def commands_ratio(folder: Path, our_texts: list[str], their_texts: list[str]) -
         "cmsm": [sys.executable, "-m", "cmsm", "score", "cmsm.model", "--input", "cmsm.txt", "--out", "scores.tsv"],
     }
     runs = {side: partial(run, command, folder, NUMBA_NUM_THREADS="1") for side, command in commands.items()}
-    seconds = race(runs, rounds=1)
+    seconds = race(runs, rounds=3)
     return seconds["fastText"] / seconds["cmsm"]
+
+
+def http_ratios(folder: Path, our_texts: list[str], their_texts: list[str]) -> Iterator[float]:
+    """With one client, which sends each request when the last is answered."""
+
+    def post(server: Server, requests: list[bytes], size: int) -> None:
+        if server.post(requests, size):
+            sys.exit("A request failed.")
+
+    peer = "uvicorn", "benchmarks.fasttext_server:app", "--no-access-log", "--no-proxy-headers", "--no-server-header"
+    with (
+        running(*peer, FASTTEXT_MODEL=str(folder / "fasttext.model")) as theirs,
+        running("cmsm", "serve", str(folder / "cmsm.model"), NUMBA_NUM_THREADS="1") as ours,
+    ):
+        for size, count in ((1, 300), (1000, 4)):
+            sides = {}
+            for side, server, texts in (("fastText", theirs, their_texts), ("cmsm", ours, our_texts)):
+                parts = batched(islice(cycle(texts), size * count), size, strict=True)
+                sides[side] = partial(post, server, [request_for(list(part)) for part in parts], size)
+            seconds = race(sides)
+            yield seconds["fastText"] / seconds["cmsm"]
 
 
 def distilbert() -> Callable[[list[str]], object]:
@@ -104,7 +137,7 @@ def ready_model_rows() -> Iterator[list[str]]:
     """The slower a scorer, the fewer texts it gets."""
     english, vader, transformer = cmsm.load("english"), SentimentIntensityAnalyzer(), distilbert()
     for name, fewest in {"News sentences": 128, "Tweets": 128, "Whole reviews": 16}.items():
-        texts = training_and_test(*TEXTS[name])[1].texts
+        texts = TEXTS[name]()[1].texts
         work: dict[str, Callable[[], object]] = {
             "english": partial(on_threads, 1, partial(english.score, texts)),
             "VADER": in_calls(lambda one: vader.polarity_scores(*one), texts[: 8 * fewest], 1),
@@ -117,9 +150,8 @@ def ready_model_rows() -> Iterator[list[str]]:
 
 def main() -> None:
     with TemporaryDirectory() as folder:
-        ways = ["One text a call", "100 a call", "A long list", "An Arrow column", "The command", "The list, all cores"]
         rows = (beside_fasttext(name, Path(folder)) for name in TEXTS)
-        print_table(["One thread each, against fastText", "Texts a second", *ways], rows)
+        print_table(["One thread each, against fastText", "Texts a second", *WAYS], rows)
     header = ["One thread each, texts a second", "`english`", "VADER", "DistilBERT"]
     print_table([*header, "Against VADER", "Against DistilBERT"], ready_model_rows())
 

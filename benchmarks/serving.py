@@ -1,31 +1,18 @@
 """A bounded load test on loopback: our model beside a do-nothing MLflow model. `python -m benchmarks.serving`."""
 
-import json
-import os
-import socket
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
-import psutil
-
 import cmsm
-from benchmarks.ports import free_port
+from benchmarks.servers import CLIENTS, Server, running, served_by_mlflow
 from benchmarks.timing import print_table, race
 from cmsm.config import DataSettings
 from cmsm.data.sources import load_dataset
 from cmsm.tracking.logged_model import write_model_folder
 
-CLIENTS = 32
-START_SECONDS = 120
 # The two usual ways to write it. A type hint is quicker for one text and slower for many; the quicker one counts.
 DO_NOTHING = """
 import mlflow
@@ -37,78 +24,6 @@ class Nothing(mlflow.pyfunc.PythonModel):
 mlflow.models.set_model(Nothing())
 """
 HINTS = {"do-nothing, type hint": ": list[str]", "do-nothing, no signature": ""}
-
-
-@dataclass(frozen=True)
-class Server:
-    port: int
-    process: psutil.Process
-
-    def send(self, texts: list[str], times: int) -> int:
-        """Post on one connection, and count the failures. A bare socket takes the least CPU from the server."""
-        body = json.dumps({"inputs": texts})
-        head = "POST /invocations HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-        request, failures = f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode(), 0
-        with socket.create_connection(("127.0.0.1", self.port)) as connection, connection.makefile("rb") as replies:
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            for _ in range(times):
-                connection.sendall(request)
-                status, *headers = iter(lambda: replies.readline().strip(), b"")
-                length = next(int(line[15:]) for line in headers if line.startswith(b"content-length:"))
-                scores = replies.read(length).partition(b"]")[0]
-                failures += scores.count(b",") != len(texts) - 1 or b" 200 " not in status
-        return failures
-
-    def crowd(self, texts: list[str], times: int) -> int:
-        with ThreadPoolExecutor(CLIENTS) as clients:
-            return sum(clients.map(self.send, [texts] * CLIENTS, [times // CLIENTS] * CLIENTS))
-
-    def longest_wait_beside(self, texts: list[str]) -> float:
-        """Seconds, for single texts that are sent while one large request is being answered."""
-        longest = 0.0
-        with ThreadPoolExecutor(1) as client:
-            large = client.submit(self.send, texts, 1)
-            while not large.done():
-                started = time.perf_counter()
-                self.send(texts[:1], 1)
-                longest = max(longest, time.perf_counter() - started)
-        return longest
-
-    def megabytes(self) -> float:
-        return max(each.memory_info().rss for each in [self.process, *self.process.children()]) / 1e6
-
-
-@contextmanager
-def running(*command: str) -> Iterator[Server]:
-    """Run `python -m COMMAND --port N` until the block ends."""
-    port = free_port()
-    # `mlflow models serve` looks for uvicorn on the PATH.
-    environment = {**os.environ, "PATH": os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])}
-    with tempfile.TemporaryFile() as log:
-        arguments = [sys.executable, "-m", *command, "--port", str(port)]
-        process = psutil.Popen(arguments, env=environment, stdout=log, stderr=subprocess.STDOUT)
-        try:
-            deadline = time.monotonic() + START_SECONDS
-            while not _is_listening(port):
-                if process.poll() is not None or time.monotonic() > deadline:
-                    log.seek(0)
-                    raise RuntimeError(f"{' '.join(command)} did not start:\n{log.read().decode()}")
-                time.sleep(0.05)
-            yield Server(port, process)
-        finally:
-            with suppress(psutil.NoSuchProcess):
-                for each in [*process.children(recursive=True), process]:
-                    each.kill()
-            process.wait()
-
-
-def served_by_mlflow(model: str | Path) -> tuple[str, ...]:
-    return "mlflow", "models", "serve", "-m", str(model), "--env-manager", "local"
-
-
-def _is_listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def _commands(folder: Path, model: cmsm.Model) -> dict[str, tuple[str, ...]]:

@@ -14,7 +14,7 @@ from mlflow.utils.file_utils import local_file_uri_to_path
 
 import cmsm
 from benchmarks.ports import free_port
-from benchmarks.serving import Server, running, served_by_mlflow
+from benchmarks.servers import Server, running, served_by_mlflow
 from cmsm.serving import app
 from cmsm.serving.following import POLL_SECONDS, Follower
 from cmsm.serving.protocol import answer
