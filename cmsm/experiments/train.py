@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
 from cmsm.config import DataSettings, Settings, pick
@@ -96,7 +97,8 @@ def train(
 def _final_fit(fitted: Fit, dataset: Dataset, fold: Fold) -> tuple[Model, dict[str, str]]:
     """The model from all rows but those that the data itself marks for testing, and the notes of both fits."""
     rows = without_test_part(dataset) if fold.split == "own" else dataset
-    again, notes = refit(fitted, rows), dict(fitted.notes)
+    held_out = np.setdiff1d(dataset.tokens.keys(), rows.tokens.keys())
+    again, notes = refit(fitted, rows, held_out), dict(fitted.notes)
     for name, note in again.notes.items():
         if name != "start":  # it starts where the first fit did
             notes[name] = f"{notes.get(name, '')} In the final fit: {note}".strip()

@@ -88,10 +88,10 @@ def fit(
     return replace(fitted, start=f"Started from {origin}: {reason}.")
 
 
-def refit(fitted: Fit, everything: Dataset) -> Fit:
+def refit(fitted: Fit, everything: Dataset, held_out: ArrayLike = ()) -> Fit:
     """Train again on all rows, for as many iterations as the first fit found best."""
     iterations = {stage.name: stage.best_iteration for stage in fitted.stages}
-    again = fit(fitted.settings, everything, None, fitted.resources, iterations=iterations)
+    again = fit(fitted.settings, everything, None, fitted.resources, held_out=held_out, iterations=iterations)
     before, now = fitted.model.grading, again.model.grading
     if (
         before

@@ -54,8 +54,8 @@ def test_json_says_that_a_run_diverged(run_cmsm):
 
 
 def test_a_final_fit_that_diverges_says_so(run_cmsm, store, monkeypatch):
-    def refit(fitted, rows, real=train.refit):
-        return real(replace(fitted, settings=replace(fitted.settings, learning_rate=1e6)), rows)
+    def refit(fitted, *rows, real=train.refit):
+        return real(replace(fitted, settings=replace(fitted.settings, learning_rate=1e6)), *rows)
 
     monkeypatch.setattr(train, "refit", refit)
     result = run_cmsm(*QUICK, "--method", "gradual-identity", "--learning-rate", 0.001, "--final-fit")
@@ -98,7 +98,9 @@ def test_a_final_fit_leaves_out_marked_test_rows_with_their_copies_and_groups(ru
     ]
     rows += [(rows[60][0], 1, "train", 70), ("of a test shop", 1, "train", 61), ("of a dev shop", 1, "train", 50)]
     pd.DataFrame(rows, columns=["text", "score", "split", "shop"]).to_csv("own.csv", index=False)
-    run_cmsm(*QUICK, "--data", "own.csv", "--group-column", "shop", "--final-fit", "--out", "all.cmsm")
+    pd.read_csv("own.csv", usecols=["text", "score"]).to_csv("copy.csv", index=False)
+    given = "--data own.csv --also copy.csv --group-column shop --final-fit --out all.cmsm"
+    run_cmsm(*QUICK, *given.split())
     trained = cmsm.load("all.cmsm").seen(tokenise([row[0] for row in rows]).keys())[0]
     assert np.flatnonzero(trained).tolist() == [*range(60), 72]
 
