@@ -82,7 +82,8 @@ def timeout_rows(store: Store, folder: Path) -> Iterator[list[str]]:
     reviews[["text", "rating"]].to_csv(folder / "reviews.csv", index=False)
     seconds = run(["cmsm", "tune", "--data", "reviews.csv", "--timeout", str(TIMEOUT)], folder)
     row = find_rows(store, "tune")[0]
-    yield [f"{row['trials']:.0f}", f"{seconds:.0f}", f"{row['default_test_mae']:.4f}", f"{row['test_mae']:.4f}"]
+    errors = (f"{row[f'default_test_{name}']:.3f}, {row[f'test_{name}']:.3f}" for name in ("rmse", "mae"))
+    yield [f"{row['trials']:.0f}", f"{seconds:.0f}", *errors]
 
 
 def main() -> None:
@@ -96,7 +97,8 @@ def main() -> None:
         header = [f"{chosen['data']}, {chosen['folds']} folds", "Trials", "Seconds", "Fits", "Validation MAE"]
         print_table([*header, "Test MAE"], comparison_rows(store, chosen))
         header = [f"Trials of `cmsm tune --timeout {TIMEOUT}` on {REVIEWS:,} reviews (target {TARGET_TRIALS})"]
-        print_table([*header, "Command, s", "Test MAE, defaults", "Best"], timeout_rows(store, Path(folder)))
+        header += ["Command, s", "Test RMSE, which it searched by: defaults, best", "Test MAE: defaults, best"]
+        print_table(header, timeout_rows(store, Path(folder)))
 
 
 if __name__ == "__main__":

@@ -14,6 +14,8 @@ from cmsm.errors import CmsmError
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a scratch path, with the same ending, that becomes `path` only if the block succeeds. Its mode is kept."""
+    if not os.path.basename(path):
+        raise CmsmError(f"Cannot write {path}: give the name of a file, not of a folder.")
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{os.urandom(4).hex()}.{target.name}")
     try:

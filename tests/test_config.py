@@ -71,6 +71,12 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("kept.txt", "old")]
 
 
+def test_a_name_that_ends_like_a_folder_makes_no_file(tmp_path):
+    with pytest.raises(CmsmError, match="not of a folder"), replacing("scores/"):
+        pass
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_method_file_adjusts_the_method_that_it_names():
     Path("conf").mkdir()
     Path("conf/small.yaml").write_text("method: gradual\nm: 3")

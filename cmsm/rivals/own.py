@@ -11,6 +11,7 @@ from traceback import extract_tb
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 from sklearn.base import clone, is_classifier
 
 from cmsm.config import Settings
@@ -82,6 +83,8 @@ def fit_own(settings: Settings, training: Dataset, validation: Dataset) -> Fitte
         return FittedRival(lambda rows: call("predict", rows), {})
     if hasattr(estimator, "predict_proba"):
         return FittedRival.of_classes(lambda rows: call("predict_proba", rows, len(levels)), levels, {})
+    if len(levels) == 2 and hasattr(estimator, "decision_function"):  # bare classes would understate its AUC
+        return FittedRival(lambda rows: np.interp(expit(call("decision_function", rows)), [0, 1], levels), {})
     return FittedRival(lambda rows: levels[call("predict", rows).astype(int)], {})
 
 

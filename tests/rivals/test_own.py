@@ -61,6 +61,12 @@ def test_a_classifier_gives_probabilities_of_the_labels():
         fitted("mine:logistic", Dataset("fine", ROWS.texts, np.sqrt(np.arange(12))))
 
 
+def test_a_margin_ranks_two_classes_and_keeps_their_sides():
+    rival = fitted("mine:margins", Dataset("two", ["awful", "superb"] * 4, [1, 5] * 4))
+    scores = rival.predict(Dataset("new", ["awful awful", "awful", "superb", "superb superb"], [1, 1, 5, 5]))
+    assert 1 < scores[0] < scores[1] < 3 < scores[2] < scores[3] < 5
+
+
 def test_each_fit_has_its_own_copy_and_the_runs_seed():
     noisy = Dataset("noisy", ROWS.texts, np.arange(12) % 5)
     first, again, other = (fitted("mine:forest", noisy, seed=seed) for seed in (1, 1, 2))
