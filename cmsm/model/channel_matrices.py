@@ -39,7 +39,7 @@ from cmsm.text.keys import KIND_BITS, SENTENCE_END
 from cmsm.text.scanner import scan_packed
 
 _PLAIN_SECONDS_PER_GROUP, _PLAIN_SECONDS_TO_FALL_BACK = 1.5e-5, 1.2e-4
-_PLAIN_SECONDS_PER_BYTE_AND_GROUP = 3.5e-6
+_SECONDS_LOST_BY_STEPS = 3e-6  # in each call
 _NO_STATES = np.empty((0, 0))
 
 
@@ -96,8 +96,9 @@ class ChannelMatrices:
         return readings
 
     def read_packed(self, packed: bytes, texts: int) -> Floats:
-        reader = read_packed.sized(len(packed) * (len(self.shared) + 1) * _PLAIN_SECONDS_PER_BYTE_AND_GROUP)
-        if reader is read_packed.plain:  # step by step, a first text may be spared the tables for unknown words
+        """Step by step, which shares its kernels with training, until calls are so many that one kernel pays."""
+        reader = read_packed.sized(_SECONDS_LOST_BY_STEPS)
+        if reader is read_packed.plain:
             *tokens, text_ends = scan_packed(packed, texts)
             return self.read(self.encode(*tokens), text_ends)
         readings = np.empty((READINGS, texts))

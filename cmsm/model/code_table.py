@@ -9,7 +9,7 @@ import numpy as np
 
 from cmsm.jit import helper, kernel
 from cmsm.model.codes import Codes
-from cmsm.text.bytewise import Bytes, Integers, chunk_at
+from cmsm.text.bytewise import Bytes, Integers, chunk_at, low_product
 from cmsm.text.keys import HASHTAG, KIND_BITS, PUNCTUATION
 
 _ROWS_BYTES, _GUIDE_BYTES = 32, 4  # of a bucket, which has two rows
@@ -44,7 +44,7 @@ def code_table(keys: Integers, codes: Integers) -> Bytes:
 
 @helper
 def _row_of(key: Codes, guide: Codes, size: int) -> Codes:
-    return (key * (guide * _SPREAD | 1) >> 32 & 0xFFFFFFFF) * size >> 31
+    return (low_product(key, low_product(guide, _SPREAD) | 1) >> 32 & 0xFFFFFFFF) * size >> 31
 
 
 @helper

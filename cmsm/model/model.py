@@ -17,6 +17,7 @@ from cmsm.model.classes import Classes
 from cmsm.model.codes import EVIDENCE, INTENSITY, KNOWN, KNOWN_WORDS, SCORE, WORDS
 from cmsm.model.full import FullMatrices
 from cmsm.model.pieces import spell
+from cmsm.model.reading import read_packed
 from cmsm.model.scale import Scale
 from cmsm.model.seen import Keys, RowKeys
 from cmsm.model.simd.lanes import Floats
@@ -155,19 +156,21 @@ class Model:
         save_model(self, path)
 
     def warm_up(self) -> None:
-        """Compile now, so that no later call waits."""
+        """Compile now, so that no later call waits, and calls with one text are at their quickest."""
         normalising.warm_up()
+        if isinstance(self.matrices, ChannelMatrices):
+            read_packed.compiled()
         self.details([" ".join([*self.words[:1], "zq "])] * 40_000)
 
     def read(self, texts: Texts) -> Floats:
         """The rows that `cmsm.model.codes` names, with a column for each text."""
-        read_packed = self.matrices.read_packed
+        read = self.matrices.read_packed
         if type(texts) is list and len(texts) <= FEW_TEXTS:  # making batches would take as long as reading one text
-            return read_packed(pack(texts), len(texts))
+            return read(pack(texts), len(texts))
         if isinstance(texts, Tokens):
             parts = self._in_parts(self.matrices.read, texts)
         else:
-            parts = map_on_threads(lambda batch: read_packed(batch.pack(), batch.size), batches(texts))
+            parts = map_on_threads(lambda batch: read(batch.pack(), batch.size), batches(texts))
         return np.concatenate(parts, axis=1)
 
     def _classes_required(self) -> Classes:

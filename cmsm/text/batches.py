@@ -15,7 +15,7 @@ from cmsm.text.normalising import normalise
 MAX_TEXT_LENGTH = 10_000_000
 FEW_TEXTS = 32
 
-_BYTES_PER_BATCH = 3 << 17  # more would leave the processor's cache, and with fewer, threads wait for the GIL
+_BYTES_PER_BATCH = 1 << 18  # more would need fresh pages of memory, and with fewer, threads wait for the GIL
 _MAX_TEXTS_PER_BATCH = 8192
 _SHORT_BATCH, _LONG_TEXT = 4000, 250  # bytes
 _PADDING = PADDING.decode()
@@ -48,8 +48,8 @@ def batches(texts: Iterable[str]) -> list[Batch]:
     source = _as_arrow(texts)
     if source is None:
         source = as_list(texts)
-        sample = [len(text) for text in source[:: len(source) // FEW_TEXTS + 1] if isinstance(text, str)]
-        mean_length = sum(sample) / max(len(sample), 1)
+        sample = [text for text in source[:: len(source) // FEW_TEXTS + 1] if isinstance(text, str)]
+        mean_length = len("".join(sample).encode(errors="replace")) / max(len(sample), 1)
     else:
         mean_length = source.nbytes / len(source)
     size = min(int(_BYTES_PER_BATCH / (mean_length + 1)) + 1, _MAX_TEXTS_PER_BATCH)

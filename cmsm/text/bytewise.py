@@ -61,6 +61,11 @@ def bit_length(mask: int) -> int:
     return (mask & (1 << WINDOW) - 1).bit_length()
 
 
+def low_product(left: Any, right: int) -> Any:
+    """A product of which only the low 64 bits are used. numba's own `*` lets LLVM assume that it never overflows."""
+    return left * right
+
+
 def _window(text: bytes, at: int) -> Bytes:
     return np.frombuffer(text, np.uint8, WINDOW, at)
 

@@ -87,3 +87,8 @@ def _trailing_zeros(builder: Any, mask: Any) -> Any:
 @_compiles(bytewise.bit_length, lambda mask: types.int64)
 def _bit_length(builder: Any, mask: Any) -> Any:
     return builder.sub(_INTEGER(bytewise.WINDOW), builder.ctlz(mask, ir.IntType(1)(0)))
+
+
+@_compiles(bytewise.low_product, lambda left, right: types.int64)
+def _low_product(builder: Any, left: Any, right: Any) -> Any:
+    return builder.mul(left, right)

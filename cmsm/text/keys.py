@@ -7,7 +7,7 @@ depend on keys, so the hash must never change.
 import numpy as np
 
 from cmsm.jit import helper
-from cmsm.text.bytewise import Integers
+from cmsm.text.bytewise import Integers, low_product
 
 WORD, HASHTAG, PUNCTUATION, SENTENCE_END = range(4)
 KIND_BITS = 3
@@ -20,15 +20,15 @@ _UNDO_ZEROS = np.array([pow(_FACTOR, length - 8, 1 << 61) for length in range(9)
 
 @helper
 def mix(state: int, byte: int) -> int:
-    return ((state ^ byte) * _FACTOR) & _HASH_BITS
+    return low_product(state ^ byte, _FACTOR) & _HASH_BITS
 
 
 @helper
 def mix_chunk(state: int, chunk: int, length: int) -> int:
     """Mix in a chunk of `length` bytes and then zeros. A zero only multiplies, and undoing that saves a branch."""
     for shift in range(0, 64, 8):
-        state = (state ^ (chunk >> shift & 0xFF)) * _FACTOR
-    return (state * int(_UNDO_ZEROS[np.uint64(length)])) & _HASH_BITS
+        state = low_product(state ^ (chunk >> shift & 0xFF), _FACTOR)
+    return low_product(state, int(_UNDO_ZEROS[np.uint64(length)])) & _HASH_BITS
 
 
 def hash_of(spelling: bytes) -> int:

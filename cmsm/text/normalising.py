@@ -199,7 +199,7 @@ def _unchanged_length(raw: bytes, at: int, entries: Integers) -> int:
         if place > stop or may_be_stretched or not entries[np.uint64(_first_two(chunk))] & _STAYS:
             stop = min(stop, place)
             break
-    return bit_length(~high if stop == WINDOW else ~high & (1 << stop) - 1)
+    return bit_length(~high if stop == WINDOW else ~(high | -1 << stop))
 
 
 @kernel

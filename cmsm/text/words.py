@@ -51,6 +51,10 @@ def plain_letters(text: bytes, at: int) -> int:
 @helper
 def copy_plain_letters(text: bytes, at: int, count: int, spelling: Bytes, end: int, state: int) -> int:
     """Copy them in lower case, and mix them into the hash."""
+    chunk = chunk_at(text, at)
+    if chunk & 0xFF0000F0 == _SPACE << 24 | 0xE0:  # one character, as in a script without spaces
+        put_chunk(spelling, end, chunk)
+        return mix(mix(mix(state, chunk & 0xFF), chunk >> 8 & 0xFF), chunk >> 16 & 0xFF)
     while True:
         chunk, length = chunk_at(text, at), min(count, 8)
         chunk = (chunk | ~chunk >> 2 & _CASE_BITS) & int(_FIRST_BYTES[np.uint64(length)])

@@ -30,7 +30,7 @@ def test_an_unknown_word_counts_as_the_one_it_resembles(graded_model, typed, mea
 def test_a_few_typos_among_many_known_words_wait_for_no_compiling(graded_model, monkeypatch):
     fresh = Kernel(channel_matrices.fall_back.plain)
     monkeypatch.setattr(channel_matrices, "fall_back", fresh)
-    *_, meant, typed = graded_model.score(tokenise(["not terrible"] * 5000 + ["not terible"]))
+    *_, meant, typed = graded_model.score(["not terrible"] * 5000 + ["not terible"])
     assert typed == meant and fresh.sized(0) is fresh.plain
 
 

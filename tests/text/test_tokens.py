@@ -117,6 +117,11 @@ def test_keys_are_those_of_the_first_tokeniser():
     assert tokenise([f"- {text} -" for text in texts]).keys().tolist() == tokenise(texts).keys().tolist()
 
 
+def test_a_hash_overflows_alike_where_the_compiler_can_tell_that_it_must(monkeypatch):
+    monkeypatch.setattr(scanner._scan, "sized", lambda _: scanner._scan.compiled())
+    assert tokenise(["好 あ"]).word_keys.tolist() == [hash_of(word.encode()) << 2 for word in "好あ"]
+
+
 def test_each_special_word_has_a_slot_of_its_own():
     assert {word: words.role_of(hash_of(word.encode())) for word in words._ROLES} == words._ROLES
 

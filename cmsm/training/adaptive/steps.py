@@ -30,7 +30,7 @@ from cmsm.model.channels import (
     word_vectors,
 )
 from cmsm.model.simd.lanes import Floats, fetch, limit, root, store, total, zeros
-from cmsm.text.bytewise import Integers
+from cmsm.text.bytewise import Integers, low_product
 from cmsm.training.slopes import slope_at
 
 SCORE, INTENSITY, SQUARES, USES = range(COLUMNS := 4)
@@ -110,7 +110,7 @@ def _gather(
     for token in range(len(ids)):
         word = np.uint64(ids[token])
         facts, at = words.facts[word], word * np.uint64(COLUMNS)
-        chance = chance * 6364136223846793005 & 0x7FFFFFFFFFFFFFFF
+        chance = low_product(chance, 6364136223846793005) & 0x7FFFFFFFFFFFFFFF
         used = facts.active & int((chance == 0) | (chance >> 33 >= facts.dropout * 2**30))
         score, intensity = learned.words[at], learned.words[at + np.uint64(INTENSITY)]
         for entry in range(np.uint64(facts.first), np.uint64(facts.end)):
@@ -250,7 +250,7 @@ def train_pass(
     waiting = 0
     for turn, row in enumerate(order):
         ids = rows.ids[rows.offsets[row] : rows.offsets[row + 1]]
-        draw = (chance + 2 * turn) * 0x2545F4914F6CDD1D & 0x7FFFFFFFFFFFFFFF if chance and len(ids) > 1 else 0
+        draw = low_product(chance + 2 * turn, 0x2545F4914F6CDD1D) & 0x7FFFFFFFFFFFFFFF if chance and len(ids) > 1 else 0
         count, active, scores, intensities = _gather(learned, words, ids, draw, text, scratch.words)
         corner = scores + carry_forward(learned.shared, learned.own, text, count, heard, scratch.states)
         share = share_of_each(rates.short, rates.long, active)
