@@ -68,7 +68,7 @@ _TABLE = {
     "calibration_knee":      (0.25,        0.3,         0.75,        0.08,        2,           0.75),
     "short":                 (8,           7.3,         6,           2,           6,           0.7),
     "long":                  (20,          300,         60,          300,         60,          240),
-    "dropout":               (0.78,        0.009,       0.1,         0.5,         0.044,       0.023),
+    "dropout":               (0.39,        0.0045,      0.05,        0.25,        0.022,       0.0115),
     "averaging":             (0.72,        0.2,         0.74,        0.1,         0.48,        0.57),
     "score_channel":         (1.2,         0.65,        0.69,        0.59,        0.69,        0.55),
     "constant_channel":      (0.57,        0.31,        0.14,        0.14,        0.14,        0.056),
@@ -80,7 +80,7 @@ _TABLE = {
 RECIPES = {kind: Recipe(**{name: row[at] for name, row in _TABLE.items()}) for at, kind in enumerate(_KINDS)}
 # A teacher's phrases are many, and their labels smooth.
 RECIPES["taught phrases"] = RECIPES["phrases"]._replace(
-    intensity_rate=1, piece_rate=0.78, knee=0.9, dropout=0.5, single_weight=0.7
+    intensity_rate=1, piece_rate=0.78, knee=0.9, dropout=0.25, single_weight=0.7
 )
 
 # The first channels start with a job: the shared vector that feeds them, and how much each word between carries on.

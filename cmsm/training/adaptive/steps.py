@@ -110,8 +110,8 @@ def _gather(
     for token in range(len(ids)):
         word = np.uint64(ids[token])
         facts, at = words.facts[word], word * np.uint64(COLUMNS)
-        chance = low_product(chance, 6364136223846793005) & 0x7FFFFFFFFFFFFFFF
-        used = facts.active & int((chance == 0) | (chance >> 33 >= facts.dropout * 2**30))
+        chance = low_product(chance, 6364136223846793005)
+        used = facts.active & int((chance == 0) | (chance >> 33 & 0x7FFFFFFF >= facts.dropout * 2**31))
         score, intensity = learned.words[at], learned.words[at + np.uint64(INTENSITY)]
         for entry in range(np.uint64(facts.first), np.uint64(facts.end)):
             feature, value = np.uint64(words.features[entry] * COLUMNS), words.values[entry]

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from cmsm.config import Settings
 from cmsm.data.dataset import Dataset
@@ -7,7 +8,7 @@ from cmsm.training.adaptive.calibration import Calibration, calibrate, polaritie
 from cmsm.training.adaptive.learner import Adaptive
 from cmsm.training.adaptive.member import Member
 from cmsm.training.adaptive.rescaling import rescaled
-from cmsm.training.adaptive.steps import COLUMNS, LARGEST_OWN_CARRY, SQUARES, Parameters
+from cmsm.training.adaptive.steps import COLUMNS, LARGEST_OWN_CARRY, SQUARES, USES, Parameters
 from cmsm.training.fit import fit
 from cmsm.training.resources import Resources
 from cmsm.training.slopes import slope_at, slope_table, slopes_at
@@ -46,6 +47,16 @@ def test_a_tiny_step_follows_the_finite_difference_gradient():
         nudge = (1e-2 * slope / np.linalg.norm(slope)).astype(np.float32)
         change = loss(start._replace(**{name: before + nudge})) - loss(start._replace(**{name: before - nudge}))
         np.testing.assert_allclose(np.linalg.norm(slope), change / 2e-2, rtol=0.02, err_msg=name)
+
+
+@pytest.mark.parametrize("dropout", [0.1, 0.5, 0.9])
+def test_a_rare_word_is_left_out_as_often_as_the_setting_says(dropout):
+    rows = Dataset("rare", [" ".join(f"w{row}x{at}" for at in range(10)) for row in range(2000)], [-1, 1] * 1000)
+    training_set = gather(rows, rows.take([]), Resources(), np.empty(0, np.uint64), ready=False)
+    course = Adaptive(training_set, Adaptive.complete(Settings(dropout=dropout), training_set))._course
+    learned = Parameters(*map(np.copy, course.start.parameters))
+    course.run(learned, np.arange(len(rows)), 12345)
+    assert 1 - learned.words[USES::COLUMNS][:-1].mean() == pytest.approx(dropout, rel=0.1)
 
 
 def test_merged_shards_keep_each_carry_within_its_limit():
