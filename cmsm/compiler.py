@@ -32,6 +32,12 @@ def compile_kernel(function: Callable[..., Any], cached: bool) -> Callable[..., 
     return dispatcher
 
 
+def is_cached(dispatcher: Any) -> bool:
+    with suppress(Exception):  # it has no cache, or a damaged one
+        return bool(dispatcher._cache._cache_file._load_index())
+    return False
+
+
 @contextmanager
 def _without_collecting() -> Iterator[None]:
     """Compiling makes millions of objects, which Python would scan over and over."""

@@ -6,13 +6,14 @@ kernel can run as it is written until enough work has come its way.
 
 import os
 import re
+import sys
 import threading
 import time
 import types
 import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ from typing import Any
 lazy from cmsm import compiler
 
 PLAIN_SECONDS = 0.1  # how long a kernel may run uncompiled, over all calls
+_LOADING_SECONDS = 0.005  # the same for one that is cached, once numba is imported
 
 _STARTED = time.time()
 _ROOT = Path(__file__).parents[1]
@@ -58,7 +60,13 @@ class Kernel:
         if self._compiled:
             return self._compiled
         self._plain_seconds += plain_seconds
-        return self.plain if self._plain_seconds < PLAIN_SECONDS else self.compiled()
+        may_load = self._plain_seconds > _LOADING_SECONDS and "numba" in sys.modules
+        return self.compiled() if self._plain_seconds >= PLAIN_SECONDS or (may_load and self._is_cached) else self.plain
+
+    @cached_property
+    def _is_cached(self) -> bool:
+        with _compiling:
+            return compiler.is_cached(_compile(self.plain))
 
     def compiled(self) -> Callable[..., Any]:
         with _compiling:

@@ -62,6 +62,12 @@ def test_a_kernel_recompiles_after_an_edit_to_what_it_reaches_and_no_other(packa
     assert run(package) == "32 compiled"
 
 
+def test_small_work_loads_a_cached_kernel_but_compiles_none(package):
+    ask = "import numba; print(capped.sized(0.01) is capped.plain)"
+    assert run(package, ask).split() == ["True", "64", "compiled"]
+    assert run(package, ask).split() == ["False", "64", "loaded"]
+
+
 def test_old_code_is_not_cached_as_that_of_an_edit_made_while_it_ran(package):
     edit = "import time, pathlib; time.sleep(0.05); pathlib.Path('cmsm/limits.py').write_text('LIMIT = 32')"
     assert run(package, edit) == "64 compiled"

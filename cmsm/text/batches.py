@@ -121,7 +121,7 @@ def _join_arrow(texts: Any) -> bytes:
         bounds = np.frombuffer(offsets, kind, chunk.offset + len(chunk) + 1)[chunk.offset :].astype(np.int64)
         parts.append(np.empty(bounds[-1] - bounds[0] + len(chunk), np.uint8))
         spelling = np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)  # one type, so compiled once
-        _end_each.sized(len(parts[-1]) * 3e-7)(spelling, bounds, parts[-1])
+        _end_each.sized(len(parts[-1]) * 1.3e-6)(spelling, bounds, parts[-1])
     return b"".join([*parts, PADDING])
 
 
