@@ -124,6 +124,7 @@ def scoring_rows(folder: Path, model: Model, sentences: Dataset) -> Iterator[lis
             stream.writelines([rows.encode()] * 10)
     table = pyarrow.Table.from_pandas(frame)
     pyarrow.parquet.write_table(pyarrow.concat_tables([table] * 10), folder / "long-table.parquet")
+    score_command(folder, "table.csv", False, "-")  # compiling is not timed
     os.sync()  # or the disk's work would be timed along with the first command
     for title, name, count, options in [
         ("CSV, two columns", "table.csv", LINES, {}),
