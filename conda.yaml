@@ -34,5 +34,5 @@ dependencies:
       - textblob==0.20.1
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
-      - uvicorn==0.59.0
+      - uvicorn==0.59.1
       - vadersentiment==3.3.2
